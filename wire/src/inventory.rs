@@ -1,5 +1,6 @@
 //! What a node's agent finds in it. What cannot be read is null.
 
+use berth_types::Component;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -39,6 +40,26 @@ pub struct Stack {
     pub runtime: Option<String>,
     pub kubelet: Option<String>,
     pub bmc_firmware: Option<String>,
+    pub device_plugin: Option<String>,
+    pub gpu_operator: Option<String>,
+    pub mig_manager: Option<String>,
+    pub dcgm: Option<String>,
+    pub dcgm_exporter: Option<String>,
+}
+
+impl Stack {
+    pub fn version(&self, component: Component) -> Option<&str> {
+        let version = match component {
+            Component::Driver => &self.driver,
+            Component::ContainerToolkit => &self.container_toolkit,
+            Component::DevicePlugin => &self.device_plugin,
+            Component::GpuOperator => &self.gpu_operator,
+            Component::MigManager => &self.mig_manager,
+            Component::Dcgm => &self.dcgm,
+            Component::DcgmExporter => &self.dcgm_exporter,
+        };
+        version.as_deref()
+    }
 }
 
 /// The server around the GPUs.

@@ -45,6 +45,7 @@ pub(crate) fn inventory(inventory: v1::Inventory) -> Result<Inventory> {
             runtime: inventory.runtime_version,
             kubelet: inventory.kubelet_version,
             bmc_firmware: inventory.bmc_firmware,
+            ..Stack::default()
         },
         machine: Machine {
             serial: inventory.serial,
