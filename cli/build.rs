@@ -132,7 +132,8 @@ impl<'a> Api<'a> {
         let content = &about["requestBody"]["content"];
         let body = match members(content).next() {
             None => "Body::Nothing".to_owned(),
-            Some((media, json)) if media == "application/json" => {
+            // A document in someone else's format has no fields here, and is sent as a file.
+            Some((media, json)) if media == "application/json" && json["schema"]["type"] != "object" => {
                 format!("Body::Json({})", self.fields(&json["schema"]))
             }
             Some((media, _)) => format!("Body::File({media:?})"),

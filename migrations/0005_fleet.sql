@@ -49,7 +49,9 @@ create unique index nodes_serial on nodes (upper(serial));
 -- The agent's latest report, in the API's form.
 create table inventories (
     node_id uuid primary key references nodes,
+    -- With what its cluster runs on it.
     stack jsonb not null,
+    host_dcgm text,
     machine jsonb not null,
     gpus jsonb not null,
     -- The UUIDs of the GPUs and slices that can be reached.

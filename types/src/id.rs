@@ -108,6 +108,7 @@ macro_rules! ids {
 }
 
 ids! {
+    AdvisoryId, "adv_", "advisory";
     BindingId, "bind_", "binding";
     BudgetId, "budget_", "budget";
     ChargeId, "charge_", "charge";
@@ -125,6 +126,7 @@ ids! {
     EventId, "evt_", "event";
     FabricId, "fabric_", "fabric";
     FactorId, "factor_", "factor";
+    FeedId, "feed_", "advisory_feed";
     GroupId, "grp_", "group";
     HoldId, "hold_", "hold";
     ImageId, "img_", "image";
@@ -133,6 +135,7 @@ ids! {
     InstanceId, "inst_", "instance";
     InvitationId, "invite_", "invitation";
     InvoiceId, "inv_", "invoice";
+    JudgementId, "judgement_", "judgement";
     NodeId, "node_", "node", crate::NodeName;
     NetworkRuleId, "rule_", "network_rule";
     OfferingId, "off_", "offering";

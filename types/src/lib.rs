@@ -2,6 +2,7 @@
 //!
 //! Each type checks its text when it is parsed, so a value that exists is valid.
 
+mod advisory;
 mod container;
 mod id;
 mod money;
@@ -13,6 +14,7 @@ mod text;
 mod textual;
 mod time;
 
+pub use advisory::{AdvisorySeverity, AdvisoryVerdict};
 pub use container::{ImageReference, Repository, ResourceName, Script, VariableName, VariableValue};
 pub use id::*;
 pub use money::{Amount, Currency};

@@ -45,6 +45,9 @@ pub struct Stack {
     pub mig_manager: Option<String>,
     pub dcgm: Option<String>,
     pub dcgm_exporter: Option<String>,
+    /// The parts that are known not to be installed. Any other that is null is not known.
+    #[serde(default)]
+    pub absent: Vec<Component>,
 }
 
 impl Stack {

@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod account;
+pub mod advisories;
 pub mod audit;
 pub mod billing;
 pub mod capacity;

@@ -174,6 +174,7 @@ impl Inspection {
             "kernel_version": host.kernel_version,
             "runtime_version": host.runtime_version,
             "kubelet_version": host.kubelet_version,
+            "dcgm_version": host.dcgm_version,
             "bmc_firmware": host.bmc_firmware,
             "serial": host.serial,
             "product": host.product,

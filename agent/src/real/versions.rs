@@ -5,6 +5,7 @@ use super::{host, text, tools::Tools};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Versions {
     pub(crate) container_toolkit: Option<String>,
+    pub(crate) dcgm: Option<String>,
     pub(crate) runtime: Option<String>,
     pub(crate) kubelet: Option<String>,
     pub(crate) bmc: Option<String>,
@@ -16,14 +17,16 @@ impl Versions {
             let printed = tools.ask("ipmitool", &["mc", "info"]).await.ok()?;
             host::fields(&printed, "Firmware Revision").find_map(text::known)
         };
-        let (toolkit, runtime, kubelet, bmc) = tokio::join!(
+        let (toolkit, dcgm, runtime, kubelet, bmc) = tokio::join!(
             first(tools, &["nvidia-ctk", "nvidia-container-cli"]),
+            first(tools, &["dcgmi"]),
             first(tools, &["containerd", "crio"]),
             first(tools, &["kubelet", "k3s", "rke2"]),
             bmc,
         );
         Self {
             container_toolkit: toolkit.map(|(_, version)| version),
+            dcgm: dcgm.map(|(_, version)| version),
             runtime: runtime.map(|(name, version)| format!("{name} {version}")),
             kubelet: kubelet.map(|(_, version)| version),
             bmc,

@@ -134,6 +134,7 @@ impl RealHardware {
             container_toolkit_version: versions.container_toolkit,
             runtime_version: versions.runtime,
             kubelet_version: versions.kubelet,
+            dcgm_version: versions.dcgm,
             bmc_firmware: host.inventory.bmc_firmware.clone().or(versions.bmc),
             ..host.inventory
         }

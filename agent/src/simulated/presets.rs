@@ -147,6 +147,7 @@ impl Simulation {
             kernel_version: some("6.8.0-87-generic"),
             runtime_version: some("containerd 2.1.4"),
             kubelet_version: some("1.34.1"),
+            dcgm_version: None,
             bmc_firmware: some("7.20"),
             serial: Some(serial(node)),
             product: some("Simulated GPU server"),

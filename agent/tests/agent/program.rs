@@ -60,6 +60,7 @@ async fn inspect_reads_a_machine_without_gpus() {
         machine.write(path, content);
     }
     machine.tool("containerd", "containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7", 0);
+    machine.tool("dcgmi", "\ndcgmi  version: 3.3.9", 0);
     machine.tool("kubelet", "Kubernetes v1.34.1", 0);
     machine.tool("nvidia-ctk", "NVIDIA Container Toolkit CLI version 1.17.8\ncommit: f202b80", 0);
     machine.tool("ipmitool", "Device ID : 32\nFirmware Revision         : 7.10\n", 0);
@@ -68,7 +69,7 @@ async fn inspect_reads_a_machine_without_gpus() {
         "simulated": false, "driver_version": null, "gpus": [], "faults": [], "holders": null,
         "cpus": 2, "cpu_model": "A CPU", "memory_mib": 2048, "serial": "S123", "kernel_version": "6.8.0",
         "runtime_version": "containerd 2.1.4", "kubelet_version": "1.34.1", "container_toolkit_version": "1.17.8",
-        "bmc_firmware": "7.10",
+        "bmc_firmware": "7.10", "dcgm_version": "3.3.9",
         "disks": [{ "name": "nvme0n1", "model": null, "serial": "D1", "firmware": null, "size_mib": 1000 }],
         "ports": [{ "name": "mlx5_0/1", "guid": "0x0002c90300a1b2c3", "firmware": "28.39.1002", "rate_gbps": 400, "active": true }],
     });

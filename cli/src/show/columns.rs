@@ -2,8 +2,12 @@
 
 const COLUMNS: &str = "
 Account          name display_name currency gpus_used gpu_quota closed created_at
+Advisory         name severity exposure.affected exposure.unknown deadline title
+AdvisoryFeed     name url files read_at problems
+AdvisoryNode     name pool verdict fixed_version reason
 Arrears          org kind stage owed currency overdue_since deadline
 AuditEvent       sequence occurred_at action outcome actor_name target_name
+Baseline         pool minimums stop_sharing nodes below
 BillingAccount   org kind balance due credit_limit currency
 Binding          id role subject_kind subject_name project
 Budget           id project amount spent forecast currency hard_stop
@@ -25,6 +29,7 @@ FabricPartition  key org joined joining leaving since
 FabricSwitch     name level nodes links
 Factor           id name kind last_used_at
 Fault            recorded_at kind class xid device resolved_at summary
+FlawVerdict      cve severity verdict fixed_version reason
 FleetNode        name pool rack gpus_sold expected_gpus holds.kind spare simulated
 GpuYield         gpu_model busy_percent sold_gpu_seconds revenue.amount revenue.currency
 Group            name display_name members roles source
@@ -36,7 +41,9 @@ InstanceCount    state instances gpus
 InstanceReceipt  id instance_name when device clean simulated
 Invitation       id email role expires_at
 Invoice          id number org kind state period_start total due currency
+Judgement        id verdict pool component installed_version lapsed reason
 KubernetesCluster name shareable checking checked_at unproven
+LaggingNode      name reason
 LedgerEntry      posted_at kind postings.book postings.amount currency memo
 LineInterval     from to quantity amount
 LineResource     id name unit_seconds amount credit_percent
@@ -46,6 +53,7 @@ Member           id email display_name role bound_roles second_factor
 Membership       name display_name role
 MonthRevenue     month gross sla_credits promotions credit_notes net tax currency
 NetworkRule      id from to port
+NodeExposure     name severity verdict since deadline ended_at patched_at
 Offering         name gpus gpu_model isolation cpus memory_gib pools retired
 OperatorIncident id kind state starts_at ends_at broken_promises.reservation title
 Order            id org kind state instance_name volume_name reservation_name hourly_price currency created_at
@@ -93,6 +101,7 @@ Trust            name issuer subject audience
 UnmetDemand      offering no_capacity.count quota_exceeded.count expired.count refused_bookings.count waiting.count
 User             id email display_name standing operator_role second_factor
 Validation       finished_at passed checks.name checks.result
+VersionCount     component installed_version nodes.affected nodes.unknown nodes.not_affected
 Volume           name state size_gib storage_class region instances
 WaitingOrder     offering place org gpus spot priority waits_for earmarked_node wait_until order_id
 Webhook          name url event_types enabled

@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, api::DeleteParams};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{NodeSpec, SimulatedCluster, kubelet::Kubelet, provisioner};
+use super::{NodeSpec, SimulatedCluster, add_ons, kubelet::Kubelet, provisioner};
 use crate::ControlPlane;
 
 /// Dropping it silences its nodes.
@@ -46,6 +46,8 @@ impl SimulatedCluster for KubernetesCluster {
     }
 
     async fn add_node(&self, node: &NodeSpec) -> Result<()> {
+        // First, so that no list finds the node without them.
+        add_ons::install(&self.client, node).await.context("adding a simulated node's add-ons")?;
         self.kubelet.register(node).await.with_context(|| format!("adding the simulated node {}", node.name))
     }
 

@@ -1,6 +1,7 @@
 //! Clusters of simulated nodes, on real Kubernetes or wholly in memory. The two pass one contract
 //! test suite. Neither runs a container: a workload is running when its node says so.
 
+mod add_ons;
 mod kubelet;
 mod kubernetes;
 mod memory;

@@ -1,6 +1,7 @@
 //! The demo: two regions, five GPU models, three orgs, and six weeks of their history. All of it
 //! is made through the real services, on a clock that is set back and then moved forward.
 
+mod advisories;
 mod capacity;
 mod care;
 mod catalog;
@@ -50,6 +51,7 @@ pub async fn populate(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
     care::begin(lab, operator).await?;
     history::play(lab, operator, &tenants).await?;
     money::pay(lab, operator, &tenants[0]).await?;
+    advisories::enter(lab, operator).await?;
     capacity::plan(lab, operator, &tenants[0]).await?;
     care::finish(lab, operator).await
 }

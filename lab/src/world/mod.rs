@@ -12,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use berth_advisories::AdvisorySettings;
 use berth_compute::{
     ComputeSettings, KubernetesSettings, RemedySettings, Services, Settings, WebhookSettings,
 };
@@ -71,8 +72,22 @@ pub fn lab_settings() -> (StoreSettings, Settings) {
     let store =
         StoreSettings { replica_lease: seconds(4), keyring: lab_keyring(), ..StoreSettings::default() };
     let webhooks = WebhookSettings { guard: Guard::loopback_only(), ..WebhookSettings::default() };
+    let advisories = AdvisorySettings { guard: Guard::loopback_only(), ..AdvisorySettings::default() };
     let currency = Currency::Usd;
-    (store, Settings { currency, rate_limits: false, iam, fleet, fabric, compute, webhooks, processor: None })
+    (
+        store,
+        Settings {
+            currency,
+            rate_limits: false,
+            iam,
+            fleet,
+            fabric,
+            advisories,
+            compute,
+            webhooks,
+            processor: None,
+        },
+    )
 }
 
 pub struct Lab {
@@ -115,7 +130,19 @@ impl Lab {
                 .then_some(()))
         };
         eventually("the nodes to go on sale", all_heard).await?;
+        eventually("the nodes' add-ons to be read", || self.add_ons_are_read(&names)).await?;
         self.cable_servers(operator).await
+    }
+
+    /// No simulated node has a MIG manager, so each then has something absent.
+    async fn add_ons_are_read(&self, names: &[String]) -> Result<Option<()>> {
+        let unread = sqlx::query_scalar!(
+            "select node_id from inventories join nodes n on n.id = node_id join cluster_nodes using (name)
+             where name = any($1) and stack -> 'absent' = '[]' limit 1",
+            names
+        );
+        let unread = unread.fetch_optional(self.services.store.read_as_system("lab").await?.conn()).await?;
+        Ok(unread.is_none().then_some(()))
     }
 }
 

@@ -40,6 +40,7 @@ contract! {
     a_node_that_is_gone_can_be_opened_but_not_dedicated,
     removing_a_project_removes_its_workloads_only,
     nodes_show_what_workloads_can_be_given,
+    a_node_shows_the_versions_of_its_add_ons,
     a_dropped_workload_is_announced,
     a_gated_workload_takes_its_devices_and_runs_only_once_it_is_let,
     a_workload_on_a_fenced_node_goes_without_that_nodes_word,
@@ -210,6 +211,12 @@ async fn nodes_show_what_workloads_can_be_given(rig: &Rig) {
     };
     assert_eq!(rig.cluster_node().await, expected);
     assert!(rig.cluster.set_online("unknown", false).await.is_err());
+}
+
+async fn a_node_shows_the_versions_of_its_add_ons(rig: &Rig) {
+    let found = rig.orchestrator.add_ons(std::slice::from_ref(&rig.node)).await.unwrap();
+    let parts = serde_json::json!({ "device_plugin": "0.17.4", "gpu_operator": "25.3.4", "dcgm": "4.3.1", "dcgm_exporter": "4.4.0" });
+    assert_eq!(serde_json::json!(found), serde_json::json!({ &rig.node: parts }));
 }
 
 async fn a_dropped_workload_is_announced(rig: &Rig) {

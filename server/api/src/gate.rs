@@ -38,12 +38,13 @@ async fn caller(services: &Services, headers: &HeaderMap, origin: Origin) -> Res
 
 /// Only an operator can make a replica hold a large body.
 async fn body_limit(services: &Services, request: &Parts) -> usize {
-    if request.uri.path().ends_with("/topology-imports")
-        && caller(services, &request.headers, trace::origin()).await.is_ok_and(|ctx| ctx.is_operator())
-    {
-        return MAX_TOPOLOGY_BYTES;
-    }
-    MAX_BODY_BYTES
+    let large = match request.uri.path() {
+        "/v1/admin/advisories" => berth_advisories::MAX_BULLETIN_BYTES,
+        path if path.ends_with("/topology-imports") => MAX_TOPOLOGY_BYTES,
+        _ => return MAX_BODY_BYTES,
+    };
+    let caller = caller(services, &request.headers, trace::origin()).await;
+    if caller.is_ok_and(|ctx| ctx.is_operator()) { large } else { MAX_BODY_BYTES }
 }
 
 pub(crate) async fn admit(

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use berth_advisories::{Advisories, AdvisorySettings};
 use berth_billing::{Billing, payments::processor::Processor};
 use berth_catalog::{Catalog, CatalogSettings};
 use berth_fabric::{FabricSettings, Fabrics};
@@ -20,6 +21,7 @@ pub struct Settings {
     pub iam: IamSettings,
     pub fleet: FleetSettings,
     pub fabric: FabricSettings,
+    pub advisories: AdvisorySettings,
     pub compute: ComputeSettings,
     pub webhooks: WebhookSettings,
     /// Without one, orgs pay by bank transfer alone.
@@ -34,6 +36,7 @@ pub struct Services {
     pub catalog: Catalog,
     pub fleet: Fleet,
     pub fabrics: Fabrics,
+    pub advisories: Advisories,
     pub billing: Billing,
     pub compute: Compute,
     pub webhooks: Webhooks,
@@ -48,7 +51,8 @@ impl Services {
         outside: Outside,
         settings: Settings,
     ) -> Self {
-        let Settings { currency, rate_limits, iam, fleet, fabric, compute, webhooks, processor } = settings;
+        let Settings { currency, rate_limits, iam, fleet, fabric, advisories, compute, webhooks, processor } =
+            settings;
         let cluster_names = clusters.keys().cloned().collect();
         let fleet = Fleet::new(store.clone(), bmcs, fleet);
         let iam = Iam::new(store.clone(), verifier, outside, iam, currency, rate_limits);
@@ -56,6 +60,7 @@ impl Services {
             audit: AuditLog::new(store.clone(), rate_limits),
             catalog: Catalog::new(store.clone(), CatalogSettings { currency, clusters: cluster_names }),
             fabrics: Fabrics::new(store.clone(), fleet.clone(), fabric),
+            advisories: Advisories::new(store.clone(), advisories),
             billing: Billing::new(store.clone(), iam.clone(), processor),
             compute: Compute::new(store.clone(), iam.clone(), fleet.clone(), clusters, currency, compute),
             webhooks: Webhooks::new(store.clone(), webhooks, rate_limits),
@@ -72,6 +77,7 @@ impl Services {
         self.iam.start(&tasks);
         self.fleet.start(&tasks);
         self.fabrics.start(&tasks);
+        self.advisories.start(&tasks);
         checks::start(&self.compute, &tasks).await?;
         reconcile::start(&self.compute, &tasks);
         self.webhooks.start(&tasks);

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use crate::{Fleet, holds, inventory, nodes::NodeKey};
 
 /// How many nodes one transaction locks. Admission waits for those locks.
-const BATCH: usize = 50;
+pub(crate) const BATCH: usize = 50;
 const ROSTER_LOCK: Uuid = Uuid::from_bytes(*b"the fleet roster");
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,20 +93,25 @@ fn differences<'a>(known: &'a [ClusterNode], listed: &'a [ClusterNode]) -> Vec<D
     differences
 }
 
-async fn apply(tx: &mut WriteTx, cluster: &str, differences: &[Difference<'_>]) -> Result<()> {
+/// Locks the roster, and those of the cluster's nodes of these names that Berth has.
+pub(crate) async fn lock_enrolled(tx: &mut WriteTx, cluster: &str, names: &[String]) -> Result<Vec<NodeKey>> {
     lock_roster(tx).await?;
-    let names: Vec<String> = differences.iter().map(|(name, _)| (*name).to_owned()).collect();
     let enrolled = sqlx::query_as!(
         NodeKey,
         "select n.id, n.name from nodes n join pools p on p.id = n.pool_id
          where p.cluster = $1 and n.name = any($2) order by n.id",
         cluster,
-        &names,
+        names,
     )
     .fetch_all(tx.conn())
     .await?;
     tx.lock(&enrolled.iter().map(|node| node.id.uuid()).collect::<Vec<_>>()).await?;
+    Ok(enrolled)
+}
 
+async fn apply(tx: &mut WriteTx, cluster: &str, differences: &[Difference<'_>]) -> Result<()> {
+    let names: Vec<String> = differences.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let enrolled = lock_enrolled(tx, cluster, &names).await?;
     sqlx::query!("delete from cluster_nodes where cluster = $1 and name = any($2)", cluster, &names)
         .execute(tx.conn())
         .await?;

@@ -182,6 +182,7 @@ async fn imported(tx: &mut WriteTx, serial: Option<&str>) -> Result<NodeKey> {
 pub async fn retire(tx: &mut WriteTx, node: &NodeKey, reason: &str) -> Result<()> {
     revoke(tx, node).await?;
     power::forget(tx, node.id).await?;
+    berth_kernel::outbox::publish(tx, &crate::StackChanged { node: node.id }).await?;
     sqlx::query!("update nodes set rack_id = null, position = null where id = $1", node.id.uuid())
         .execute(tx.conn())
         .await?;

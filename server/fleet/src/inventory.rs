@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use berth_kernel::{Error, Exempt, Result, Tx, WriteTx, check_range};
+use berth_kernel::{Error, Exempt, Result, Tx, WriteTx, check_range, outbox};
 use berth_types::printable;
 use berth_wire::{
     catalog::GpuVendor,
@@ -16,7 +16,7 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use crate::{
-    AgentStream, cluster,
+    AgentStream, StackChanged, add_ons, cluster,
     faults::{self, Sighting},
     holds,
     nodes::NodeKey,
@@ -72,6 +72,7 @@ impl AgentStream {
         if save(&mut tx, node, &inventory).await? || fresh {
             assess(&mut tx, node).await?;
             cluster::assess(&mut tx, node).await?;
+            outbox::publish(&mut tx, &StackChanged { node: node.id }).await?;
         }
         tx.commit(Exempt::Sample, ()).await
     }
@@ -153,28 +154,30 @@ async fn save(tx: &mut WriteTx, node: &NodeKey, inventory: &Inventory) -> Result
     let slices = present.iter().flat_map(|gpu| &gpu.slices).map(|slice| slice.uuid.clone());
     let devices: Vec<_> =
         present.iter().filter(|gpu| !gpu.mig_enabled).map(|gpu| gpu.uuid.clone()).chain(slices).collect();
+    let stack = add_ons::complete(tx, node, inventory.stack.clone()).await?;
     let saved = sqlx::query!(
         "with saved as (
-             insert into inventories as i (node_id, stack, machine, gpus, devices) values ($1, $2, $3, $4, $5)
-             on conflict (node_id) do update set (stack, machine, gpus, devices) = ($2, $3, $4, $5)
-             where (i.stack, i.machine, i.gpus) <> ($2, $3, $4)
+             insert into inventories as i (node_id, stack, machine, gpus, devices, host_dcgm) values ($1, $2, $3, $4, $5, $9)
+             on conflict (node_id) do update set (stack, machine, gpus, devices, host_dcgm) = ($2, $3, $4, $5, $9)
+             where (i.stack, i.machine, i.gpus, i.host_dcgm) is distinct from ($2, $3, $4, $9)
              returning node_id
          )
          update nodes set simulated = $6, gpus = $7, expected_gpus = coalesce(expected_gpus, nullif($8, 0))
          where id in (table saved)",
         node.id.uuid(),
-        json!(inventory.stack),
+        json!(stack),
         json!(inventory.machine),
         json!(inventory.gpus),
         &devices,
         inventory.simulated,
         present.len() as i32,
         inventory.gpus.len() as i32,
+        inventory.stack.dcgm,
     );
     let differs = saved.execute(tx.conn()).await?.rows_affected() > 0;
     if differs {
         let gpus: Vec<_> = present.iter().map(|gpu| &gpu.uuid).collect();
-        let detail = json!({ "simulated": inventory.simulated, "gpus": gpus, "stack": inventory.stack });
+        let detail = json!({ "simulated": inventory.simulated, "gpus": gpus, "stack": stack });
         tx.record(node.event("node.inventory").detail(detail)).await?;
     }
     Ok(differs)

@@ -19,6 +19,7 @@ pub mod samples;
 pub mod sheet;
 pub mod validation;
 
+mod add_ons;
 mod authority;
 mod cluster;
 mod enrolments;
@@ -33,6 +34,7 @@ mod silence;
 mod stream;
 mod xid;
 
+pub use add_ons::{AddOns, StackChanged};
 pub use authority::{ProvenKey, ServerIdentity};
 pub use cleaning::CleaningDone;
 pub use cluster::ClusterNode;

@@ -42,6 +42,7 @@ pub(crate) fn inventory(inventory: v1::Inventory) -> Result<Inventory> {
             kernel: inventory.kernel_version,
             driver: inventory.driver_version,
             container_toolkit: inventory.container_toolkit_version,
+            dcgm: inventory.dcgm_version,
             runtime: inventory.runtime_version,
             kubelet: inventory.kubelet_version,
             bmc_firmware: inventory.bmc_firmware,

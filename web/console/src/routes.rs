@@ -8,7 +8,7 @@ use berth_kernel::Error;
 
 use crate::{
     http::{Console, Failure, refuse},
-    pages::{capacity, clusters, fabrics, money, operator, personal, public, tenant, webhooks},
+    pages::{advisories, capacity, clusters, fabrics, money, operator, personal, public, tenant, webhooks},
 };
 
 pub(crate) type Route = (Method, &'static str, MethodRouter<Arc<Console>>);
@@ -36,6 +36,7 @@ fn table() -> impl Iterator<Item = Route> {
     [
         public::routes::table,
         personal::routes::table,
+        advisories::table,
         capacity::table,
         clusters::table,
         tenant::routes::table,

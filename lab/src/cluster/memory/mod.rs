@@ -5,13 +5,13 @@ mod disks;
 mod state;
 mod tenants;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
 use async_trait::async_trait;
 use berth_compute::orchestrator::{
-    Change, CheckPlan, ClusterNode, Command, Disk, Division, Files, MigProgress, NOTHING_RUNS, Network,
-    Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey, WorkloadState,
+    AddOns, Change, CheckPlan, ClusterNode, Command, Disk, Division, Files, MigProgress, NOTHING_RUNS,
+    Network, Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey, WorkloadState,
 };
 use berth_types::{OrgId, ProjectId, Secret, VolumeId};
 use berth_wire::{
@@ -187,6 +187,11 @@ impl Orchestrator for MemoryCluster {
 
     async fn nodes(&self) -> Result<Vec<ClusterNode>, OrchestratorError> {
         Ok(self.0.lock().nodes())
+    }
+
+    async fn add_ons(&self, nodes: &[String]) -> Result<HashMap<String, AddOns>, OrchestratorError> {
+        let state = self.0.lock();
+        Ok(nodes.iter().map(|node| (node.clone(), state.add_ons(node))).collect())
     }
 
     async fn run(

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 use berth_compute::orchestrator::{
-    CHECKED, Change, ClusterNode, Disk, Files, NO_IMAGE, Network, OrchestratorError, Workload, WorkloadKey,
-    WorkloadState,
+    AddOns, CHECKED, Change, ClusterNode, Disk, Files, NO_IMAGE, Network, OrchestratorError, Workload,
+    WorkloadKey, WorkloadState,
 };
 use berth_types::{OrgId, ProjectId, Secret};
 use berth_wire::clusters::Finding;
 use tokio::sync::broadcast;
 
 use super::disks::Disks;
-use crate::cluster::{NodeSpec, SCRATCH_GIB, pull_failure};
+use crate::cluster::{NodeSpec, SCRATCH_GIB, add_ons, pull_failure};
 
 /// A listener that falls further behind misses changes.
 const BACKLOG: usize = 16_384;
@@ -94,6 +94,10 @@ impl State {
             }
         };
         self.nodes.values().map(describe).collect()
+    }
+
+    pub fn add_ons(&self, node: &str) -> AddOns {
+        self.nodes.get(node).map(|node| add_ons::of(&node.spec)).unwrap_or_default()
     }
 
     pub fn workload(&self, key: WorkloadKey) -> Option<WorkloadState> {

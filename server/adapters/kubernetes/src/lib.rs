@@ -3,6 +3,7 @@
 //! What to ask for ([`manifest`], [`dedication`], [`division`]) and how to read the answers ([`status`]) are pure
 //! functions. [`Kubernetes`] makes the calls. `docs/kubernetes.md` describes the objects.
 
+mod add_ons;
 mod check;
 mod client;
 mod dedication;

@@ -3,13 +3,13 @@
 //! An object is read before it is written, to see whose it is. The write then names the version or
 //! the uid that was read, so it cannot land on another object of the same name.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use async_trait::async_trait;
 use berth_compute::orchestrator::{
-    Change, CheckPlan, ClusterNode, Command, Disk, Division, Files, MAX_LOG_BYTES, MigProgress, NOTHING_RUNS,
-    Network, Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey, WorkloadState,
-    project_namespace,
+    AddOns, Change, CheckPlan, ClusterNode, Command, Disk, Division, Files, MAX_LOG_BYTES, MigProgress,
+    NOTHING_RUNS, Network, Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey,
+    WorkloadState, project_namespace,
 };
 use berth_types::{InstallationId, OrgId, ProjectId, Secret};
 use berth_wire::clusters::Finding;
@@ -26,7 +26,7 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    ConnectError, Timeouts, check, dedication, division,
+    ConnectError, Timeouts, add_ons, check, dedication, division,
     error::{classify, lost_race, missing},
     exec, framed, labels,
     manifest::{
@@ -308,6 +308,12 @@ impl Orchestrator for Kubernetes {
             self.list(ListParams::default(), nodes::claimable_gpus),
         )?;
         Ok(nodes::with_claimable(listed, claimable))
+    }
+
+    async fn add_ons(&self, nodes: &[String]) -> Result<HashMap<String, AddOns>, OrchestratorError> {
+        let others = ListParams::default().labels(&format!("!{}", labels::INSTALLATION));
+        let present = others.fields("status.phase!=Succeeded,status.phase!=Failed");
+        Ok(add_ons::by_node(nodes, self.list(present, add_ons::of_pod).await?))
     }
 
     async fn run(

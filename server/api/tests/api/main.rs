@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
 mod access;
+mod advisories;
 mod audit;
 mod bad_input;
 mod capacity;

@@ -34,6 +34,7 @@ const ADMIN: OpenTo = Operators("admin");
 
 pub fn all() -> impl Iterator<Item = &'static (&'static str, OpenTo, &'static str)> {
     let others = crate::money::ROUTES.into_iter().chain([
+        crate::advisories::ROUTES,
         crate::capacity::ROUTES,
         crate::clusters::ROUTES,
         crate::webhooks::ROUTES,

@@ -79,7 +79,7 @@ pub async fn things(server: &Server) -> Value {
     });
     let money = crate::money::things(server).await;
     let others = [more, crate::capacity::things(server).await, crate::webhooks::things(server).await];
-    for more in money.into_iter().chain(others) {
+    for more in money.into_iter().chain(others).chain([crate::advisories::things(server).await]) {
         things.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     }
     things

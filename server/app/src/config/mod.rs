@@ -1,5 +1,6 @@
 //! The settings of `serve`. `docs/operating.md` describes each key.
 
+mod advisories;
 mod capacity;
 mod kubernetes;
 mod ports;
@@ -53,6 +54,7 @@ pub struct Config {
     rate_limits: bool,
     support_hours: i32,
     pub log_format: LogFormat,
+    advisories: advisories::Advisories,
     pub agents: Agents,
     pub ssh: Option<Ssh>,
     pub ports: Option<Ports>,
@@ -160,6 +162,7 @@ impl Default for Config {
             default_storage_quota_gib,
             rate_limits: true,
             log_format: LogFormat::default(),
+            advisories: advisories::Advisories::default(),
             agents: Agents::default(),
             ssh: None,
             ports: None,
@@ -226,6 +229,7 @@ impl Config {
         for kubeconfig in config.clusters.values_mut().filter_map(|cluster| cluster.kubeconfig.as_mut()) {
             *kubeconfig = beside.join(&kubeconfig);
         }
+        config.advisories.folder = config.advisories.folder.map(|folder| beside.join(folder));
         Ok(config)
     }
 
@@ -266,6 +270,7 @@ impl Config {
             );
         }
         self.kubernetes.as_ref().map(Kubernetes::settings).transpose()?;
+        self.advisories.check()?;
         self.trusted_proxies()?;
         self.outside()?;
         self.stripe.as_ref().map(Stripe::processor).transpose()?;
@@ -370,6 +375,7 @@ impl Config {
         Ok(Settings {
             currency: self.currency,
             rate_limits: self.rate_limits,
+            advisories: self.advisories.settings(self.guard()?),
             iam,
             fleet,
             fabric: FabricSettings { ufm: Some(Arc::new(UfmClient::default())), ..FabricSettings::default() },

@@ -84,7 +84,8 @@ macro_rules! select_nodes {
                    join nodes on nodes.id = node_id join pools on pools.id = pool_id
                )
                select n.id, pool_id, p.name as pool, p.region_id, fabric, gpu_model, runtime_class, spare_nodes,
-                      sharing <> 'none' as "shareable!", simulated, n.gpus, n.cpus, n.memory_gib, n.scratch_gib,
+                      sharing <> 'none' and not exists (select from barred_nodes where node_id = n.id) as "shareable!",
+                      simulated, n.gpus, n.cpus, n.memory_gib, n.scratch_gib,
                       slices as "slices: _", rated_watts as "rated_watts?", idle_watts as "idle_watts?",
                       (select bool_or(drains or fenced) from holds where node_id = n.id) as down,
                       exists (select from spares where node_id = n.id) as "spare!",

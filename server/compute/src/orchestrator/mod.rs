@@ -9,8 +9,10 @@ mod session;
 mod tenants;
 mod workload;
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
-pub use berth_fleet::ClusterNode;
+pub use berth_fleet::{AddOns, ClusterNode};
 use berth_types::{OrgId, ProjectId, Secret};
 use berth_wire::clusters::Finding;
 use futures::stream::BoxStream;
@@ -74,6 +76,9 @@ pub trait Orchestrator: Send + Sync + 'static {
     async fn mig_progress(&self, node: &str) -> Result<Option<MigProgress>, OrchestratorError>;
 
     async fn nodes(&self) -> Result<Vec<ClusterNode>, OrchestratorError>;
+
+    /// NVIDIA's software on each of these nodes, by its pods.
+    async fn add_ons(&self, nodes: &[String]) -> Result<HashMap<String, AddOns>, OrchestratorError>;
 
     /// Runs a command in a running workload. Unlike the other calls, it is not idempotent, and lasts
     /// until the command ends or the output is dropped.

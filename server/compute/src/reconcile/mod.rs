@@ -1,5 +1,6 @@
 //! The loops that bring clusters into line with what has been ordered.
 
+mod add_ons;
 mod decide;
 mod gate;
 mod identity;

@@ -6,10 +6,10 @@ use berth_fleet::Fleet;
 use berth_kernel::{Exempt, Result, Store, Tasks};
 use berth_types::Name;
 use futures::{StreamExt, stream::BoxStream};
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, watch};
 use uuid::Uuid;
 
-use super::{INSTANCES, RECONCILER};
+use super::{INSTANCES, RECONCILER, add_ons};
 use crate::{
     Compute,
     orchestrator::{Change, Orchestrator, WorkloadKey, WorkloadState},
@@ -24,6 +24,7 @@ struct Watcher {
     cluster: Arc<dyn Orchestrator>,
     changes: Mutex<BoxStream<'static, Change>>,
     nodes_changed: Notify,
+    node_names: watch::Sender<Vec<String>>,
     relist_period: Duration,
     store: Store,
     fleet: Fleet,
@@ -37,6 +38,7 @@ pub(super) fn start(compute: &Compute, tasks: &Tasks) {
             cluster: cluster.orchestrator.clone(),
             changes: Mutex::new(cluster.changes()),
             nodes_changed: Notify::new(),
+            node_names: add_ons::start(compute, tasks, name, cluster.orchestrator.clone()),
             relist_period,
             store: compute.store.clone(),
             fleet: compute.fleet.clone(),
@@ -67,6 +69,10 @@ async fn follow_changes(watcher: Arc<Watcher>) -> Result<()> {
 async fn follow_nodes(watcher: Arc<Watcher>) -> Result<()> {
     loop {
         let nodes = watcher.cluster.nodes().await?;
+        let names: Vec<_> = nodes.iter().map(|node| node.name.clone()).collect();
+        if *watcher.node_names.borrow() != names {
+            watcher.node_names.send_replace(names);
+        }
         watcher.fleet.observe_cluster(watcher.name.as_str(), &nodes).await?;
         tokio::time::sleep(NODE_LIST_GAP).await;
         tokio::time::timeout(watcher.relist_period, watcher.nodes_changed.notified()).await.ok();

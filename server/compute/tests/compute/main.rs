@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
 mod admission;
+mod advisories;
 mod audit;
 mod catalog;
 mod cleaning;

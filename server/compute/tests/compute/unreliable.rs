@@ -130,6 +130,13 @@ impl Orchestrator for Unreliable {
         self.reach()?.workloads().await
     }
 
+    async fn add_ons(
+        &self,
+        nodes: &[String],
+    ) -> Result<std::collections::HashMap<String, berth_fleet::AddOns>, OrchestratorError> {
+        self.reach()?.add_ons(nodes).await
+    }
+
     async fn renew_token(&self, key: WorkloadKey, token: &Secret) -> Result<(), OrchestratorError> {
         self.reach()?.renew_token(key, token).await
     }

@@ -68,17 +68,27 @@ impl Egress {
         request: http::Request<Vec<u8>>,
     ) -> Result<http::Response<Vec<u8>>, Unreachable> {
         let url = request.uri().to_string();
-        self.try_call(request).await.map_err(|error| Unreachable::new(&url, &error))
+        self.try_call(request, MAX_ANSWER_BYTES).await.map_err(|error| Unreachable::new(&url, &error))
     }
 
-    async fn try_call(&self, request: http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, Cause> {
+    /// For a file that may be larger than other answers. `max_bytes` is whole MiB.
+    pub async fn get(&self, url: &str, max_bytes: usize) -> Result<http::Response<Vec<u8>>, Unreachable> {
+        let fetched = async { self.try_call(http::Request::get(url).body(Vec::new())?, max_bytes).await };
+        fetched.await.map_err(|error| Unreachable::new(url, &error))
+    }
+
+    async fn try_call(
+        &self,
+        request: http::Request<Vec<u8>>,
+        max_bytes: usize,
+    ) -> Result<http::Response<Vec<u8>>, Cause> {
         let request = reqwest::Request::try_from(request)?;
         let mut response = self.client_for(request.url()).await?.execute(request).await?;
         let mut answer = head_of(&response);
         while let Some(chunk) = response.chunk().await? {
             answer.body_mut().extend_from_slice(&chunk);
-            if answer.body().len() > MAX_ANSWER_BYTES {
-                return Err("its answer is over 1 MiB".into());
+            if answer.body().len() > max_bytes {
+                return Err(format!("its answer is over {} MiB", max_bytes >> 20).into());
             }
         }
         Ok(answer)

@@ -24,11 +24,16 @@ impl Clients {
 
     /// For a POST whose body is a CSV file, as it is. `url` has the `query` already.
     pub fn of_csv(url: &str, path: &str, query: &Value, file: &str) -> Self {
+        Self::of_file(url, path, query, file, "text/csv")
+    }
+
+    /// [`Clients::of_csv`] for any kind of file.
+    pub fn of_file(url: &str, path: &str, query: &Value, file: &str, media_type: &str) -> Self {
         let with_file = |mut phrases: Vec<Vec<String>>| {
             phrases.push(vec![file.to_owned()]);
             cli(phrases)
         };
-        let curl = call("POST", url, Some(("text/csv", format!("--data-binary @{}", shell_word(file)))));
+        let curl = call("POST", url, Some((media_type, format!("--data-binary @{}", shell_word(file)))));
         Self { curl, cli: spell("POST", path, query).map(with_file), terraform: None }
     }
 

@@ -138,6 +138,7 @@ impl Sidebar {
                     may(CatalogInspect, "Regions", LuGlobe, "/admin/regions"),
                 ],
             ),
+            ("Security", vec![may(FleetRead, "Advisories", LuShieldAlert, "/admin/advisories")]),
             (
                 "Capacity",
                 vec![

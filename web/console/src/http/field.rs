@@ -49,6 +49,7 @@ macro_rules! parsed {
 }
 
 parsed!(Amount, Currency, DisplayName, Domain, Email, ImageReference, Name, Network, NodeName, Note, WebUrl);
+parsed!(AdvisorySeverity, AdvisoryVerdict, Component, Version);
 parsed!(BindingId, DomainId, FactorId, GroupId, InstanceId, InvitationId, OrderId, OrgId, ProjectId);
 parsed!(QuotaRequestId, RequestId, RoleId, ServiceAccountId, SupportGrantId, TokenId, TrustId, UserId);
 parsed!(AccountKind, Country, Day, InvoiceId, InvoiceKind, InvoiceState, TaxTreatment, VolumeId);
@@ -94,6 +95,7 @@ macro_rules! listed {
     )+};
 }
 
+listed!(Version);
 listed!(ClusterCheck, DisplayName, EventPattern, Isolation, Name, Network, Note, Permission, Repository);
 
 /// A list of `name=value`, such as claims.

@@ -57,10 +57,14 @@ impl Form {
 
     /// What was sent in the field `file`.
     pub fn file(&self) -> Result<Arc<[u8]>> {
+        self.file_within(MAX_FILE_BYTES)
+    }
+
+    pub fn file_within(&self, max_bytes: usize) -> Result<Arc<[u8]>> {
         let file = self.file.clone().filter(|file| !file.is_empty());
         let file = file.ok_or_else(|| Error::invalid("file", "Choose a file that has something in it."))?;
-        if file.len() > MAX_FILE_BYTES {
-            return Err(Error::invalid("file", format!("Use at most {} KiB.", MAX_FILE_BYTES / 1024)));
+        if file.len() > max_bytes {
+            return Err(Error::invalid("file", format!("Use at most {} KiB.", max_bytes / 1024)));
         }
         Ok(file)
     }

@@ -2,6 +2,8 @@
 
 /// The same as the API's limit on a body.
 pub const MAX_FILE_BYTES: usize = 256 * 1024;
+/// For a form that has no other fields, and never sends its file a second time.
+pub const MAX_LONE_FILE_BYTES: usize = 750 * 1024;
 
 /// No page can fill in a file input, so a page that sends a file a second time has it in this field, as hex.
 pub const CARRIED: &str = "_file";

@@ -1,6 +1,7 @@
 //! One file a page. A page has `show`; one with a form also has `submit`, which calls `show` again
 //! when it is refused.
 
+pub mod advisories;
 pub mod capacity;
 pub mod clusters;
 pub mod fabrics;

@@ -2,6 +2,7 @@
 
 mod access;
 mod account;
+mod advisories;
 mod barriers;
 mod browser;
 mod capacity;

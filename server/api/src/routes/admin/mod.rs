@@ -1,6 +1,8 @@
 //! The operator's routes, under `/v1/admin`.
 
 mod accounts;
+mod advisories;
+mod baselines;
 mod clusters;
 mod estate;
 mod fabrics;
@@ -27,6 +29,8 @@ pub(super) fn routes() -> Routes {
         .merge(images::routes())
         .merge(offerings::routes())
         .merge(storage::routes())
+        .merge(advisories::routes())
+        .merge(baselines::routes())
         .merge(clusters::routes())
         .merge(training::routes())
         .merge(fleet::routes())

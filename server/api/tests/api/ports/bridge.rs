@@ -88,5 +88,6 @@ bridge_and_pass_on! {
     divide_node(node: &str, division: &Division) -> ();
     mig_progress(node: &str) -> Option<MigProgress>;
     nodes() -> Vec<ClusterNode>;
+    add_ons(nodes: &[String]) -> std::collections::HashMap<String, berth_compute::orchestrator::AddOns>;
     logs(key: WorkloadKey, lines: u32) -> String;
 }

@@ -1,5 +1,6 @@
 //! A node's parts and versions, as its page and a repair ticket show them.
 
+use berth_types::Component;
 use berth_wire::inventory::{Gpu, Machine, Stack};
 
 use crate::pages::prelude::*;
@@ -47,6 +48,18 @@ pub fn machine(machine: &Machine) -> AnyView {
 }
 
 pub fn stack(stack: &Stack) -> AnyView {
+    let add_on = |part: Component| {
+        let lacking = if stack.absent.contains(&part) { "Not installed" } else { "Not known" };
+        (part.title(), Some(stack.version(part).unwrap_or(lacking).to_owned()))
+    };
+    let add_ons = [
+        Component::DevicePlugin,
+        Component::GpuOperator,
+        Component::MigManager,
+        Component::Dcgm,
+        Component::DcgmExporter,
+    ]
+    .map(add_on);
     let versions = [
         ("Kernel", &stack.kernel),
         ("GPU driver", &stack.driver),
@@ -58,6 +71,7 @@ pub fn stack(stack: &Stack) -> AnyView {
     ];
     let facts = versions
         .into_iter()
+        .chain(add_ons.iter().map(|(name, version)| (*name, version)))
         .fold(Facts::new(), |facts, (name, version)| facts.or_dash(name, version.clone()));
     Card::new("Versions").body(facts.view())
 }

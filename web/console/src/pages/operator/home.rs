@@ -39,6 +39,7 @@ pub async fn show(operator: Operator) -> Reply {
 
     let mut attention = Attention::default();
     trouble::add(&operator, &mut attention).await?;
+    crate::pages::advisories::add_attention(&operator, &mut attention).await?;
     power::add_attention(&sites, &mut attention);
     crate::pages::fabrics::add_attention(&operator, &mut attention).await?;
     add_waiting(&operator, &mut attention).await?;

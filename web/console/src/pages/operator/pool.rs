@@ -25,6 +25,7 @@ pub async fn show(operator: Operator) -> Reply {
                     label="Nodes"
                     icon=LuServer
                 />
+                <LinkButton href=format!("{}/baseline", paths::admin("pools", &pool.name)) label="Baseline" icon=LuShieldCheck />
                 <LinkButton href=rating label="Rate its power" icon=LuZap unless=operator.lacks(Permission::FleetManage) />
                 <LinkButton href=format!("{}/cluster-settings", paths::admin("pools", &pool.name)) label="For clusters" icon=LuBoxes />
                 <LinkButton href=delete label="Delete" icon=LuTrash2 look=Look::Danger unless=unless.clone() />

@@ -77,6 +77,10 @@ const IN_ADMIN: Needs = &[
     (FleetRead, FleetManage, "/fabrics /fabrics/{fabric}"),
     (FleetManage, FleetManage, "/new-fabric /fabrics/{fabric}/check /fabrics/{fabric}/delete /fabrics/{fabric}/edit
         /fabrics/{fabric}/import /fabrics/{fabric}/manager /fabrics/{fabric}/manager/delete"),
+    (FleetRead, FleetManage, "/advisories /advisories/{advisory} /advisories/{advisory}/N /patch-deadlines
+        /pools/{pool}/baseline"),
+    (FleetManage, FleetManage, "/import-advisory /new-advisory /advisories/{advisory}/judge /advisories/{advisory}/withdraw
+        /advisories/{advisory}/judgements/{judgement}/delete /new-feed /feeds/{feed}/check /feeds/{feed}/delete"),
     (CatalogInspect, CatalogManage, "/images /images/{image} /offerings /offerings/{offering} /pools /pools/{pool}
         /pools/{pool}/cluster-settings /regions /regions/{region} /storage-classes /storage-classes/{class}"),
     (CatalogManage, CatalogManage, "/images/{image}/restore /images/{image}/retire /new-image /new-pool /new-region

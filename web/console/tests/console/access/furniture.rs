@@ -74,7 +74,20 @@ pub async fn furnish(world: &World, tenant: &Tenant, issuer: &str) -> Result<Vec
     let hold =
         services.fleet.hold_node(operator, &node.id.into(), request(json!({ "reason": "Test" }))?).await?;
 
+    let advisories = &services.advisories;
+    let advisory =
+        json!({ "name": "thing", "title": "Test", "severity": "low", "component": "dcgm", "fixed": ["9.0"] });
+    let advisory = advisories.enter(operator, request(advisory)?).await?.id.into();
+    let judgement = advisories
+        .judge(operator, &advisory, request(json!({ "verdict": "affected", "reason": "Test" }))?)
+        .await?;
+    advisories
+        .create_feed(operator, request(json!({ "name": "thing", "url": format!("{issuer}/nothing") }))?)
+        .await?;
+
     let things = [
+        "{advisory}",
+        "{feed}",
         "{project}",
         "{instance}",
         "{account}",
@@ -99,6 +112,7 @@ pub async fn furnish(world: &World, tenant: &Tenant, issuer: &str) -> Result<Vec
         ("{request}", more.id.to_string()),
         ("{member}", colleague.to_string()),
         ("{user}", colleague.to_string()),
+        ("{judgement}", judgement.id.to_string()),
         ("{key}", key.id.to_string()),
         ("{binding}", binding.id.to_string()),
         ("{section}", "instances".to_owned()),

@@ -33,6 +33,11 @@ fn earlier(validations: &[Validation]) -> AnyView {
         .body(view! { <ul class="items">{validations.iter().map(item).collect_view()}</ul> })
 }
 
+pub async fn exposures(operator: &Operator, node: &Node) -> Reply {
+    let exposures = operator.services.advisories.node_exposures(&operator.ctx, &node.id.into()).await?;
+    operator.render(|| page(operator, node, crate::pages::advisories::exposures(&exposures))).await
+}
+
 pub async fn receipts(operator: &Operator, node: &Node) -> Reply {
     let all =
         operator.services.fleet.node_receipts(&operator.ctx, &node.id.into(), &operator.paging()).await?;

@@ -1,0 +1,83 @@
+//! The service itself, with its settings and its background work.
+
+use std::{path::PathBuf, time::Duration};
+
+use berth_fleet::StackChanged;
+use berth_kernel::{
+    Ctx, Exempt, Permission, Result, Scope, Store, Tasks, Tx, WriteTx,
+    egress::{Egress, Guard},
+    outbox,
+    work::{Next, Queue},
+};
+use uuid::Uuid;
+
+use crate::{alerts, feeds, review::Review};
+
+/// Its one subject is the whole fleet, so that many nodes' changes make one step.
+const REVIEWS: Queue = Queue { name: "advisory reviews", concurrency: 1 };
+pub(crate) const RECONCILER: &str = "advisories";
+/// For what no message announces, such as a node that is imported into another pool.
+const SWEEP_PERIOD: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Debug)]
+pub struct AdvisorySettings {
+    /// Its bulletins are imported as a feed's are. Every replica must have the same.
+    pub folder: Option<PathBuf>,
+    pub folder_period_minutes: i32,
+    /// The internal addresses that feeds may have.
+    pub guard: Guard,
+}
+
+impl Default for AdvisorySettings {
+    fn default() -> Self {
+        Self { folder: None, folder_period_minutes: 5, guard: Guard::default() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Advisories {
+    pub(crate) store: Store,
+    pub(crate) egress: Egress,
+    pub(crate) settings: AdvisorySettings,
+}
+
+impl Advisories {
+    pub fn new(store: Store, settings: AdvisorySettings) -> Self {
+        Self { store, egress: Egress::new(settings.guard.clone()), settings }
+    }
+
+    pub fn start(&self, tasks: &Tasks) {
+        REVIEWS.reconcile(tasks, self, |service, _: Uuid| async move { service.step().await });
+        feeds::FEEDS.reconcile(tasks, self, feeds::step);
+        outbox::deliver(tasks, self, |service, _: StackChanged| async move { service.sweep().await });
+        tasks.every("advisory sweep", SWEEP_PERIOD, self, |service| async move {
+            service.list_folder().await?;
+            service.sweep().await
+        });
+    }
+
+    pub(crate) async fn read(&self, ctx: &Ctx) -> Result<Tx> {
+        self.store.read(ctx, Permission::FleetRead, Scope::Installation).await
+    }
+
+    pub(crate) async fn write(&self, ctx: &Ctx) -> Result<WriteTx> {
+        self.store.write(ctx, Permission::FleetManage, Scope::Installation).await
+    }
+
+    async fn sweep(&self) -> Result<()> {
+        let mut tx = self.store.write_as_system(RECONCILER).await?;
+        wake(&mut tx).await?;
+        tx.commit(Exempt::Bookkeeping, ()).await
+    }
+
+    async fn step(&self) -> Result<Next> {
+        let mut tx = Review::begin(self.store.write_as_system(RECONCILER).await?).await?.conclude().await?;
+        let next = alerts::next_due(&mut tx).await?;
+        tx.commit(Exempt::Bookkeeping, ()).await?;
+        Ok(next.map_or(Next::Rest, Next::At))
+    }
+}
+
+pub(crate) async fn wake(tx: &mut WriteTx) -> Result<()> {
+    REVIEWS.wake(tx, Uuid::nil()).await
+}
