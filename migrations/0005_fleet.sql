@@ -151,10 +151,13 @@ create policy operator on bmcs using (current_access() = 'operator');
 create table commands (
     id uuid primary key,
     node_id uuid not null references nodes,
-    kind text not null check (kind in ('wipe', 'reset', 'partition', 'validate', 'reboot')),
+    kind text not null check (kind in ('wipe', 'reset', 'partition', 'validate', 'reboot', 'update')),
     -- For a wipe, the pod that has left. For a partition, the slices.
     pod text check ((pod is not null) = (kind = 'wipe')),
     slices jsonb not null default '[]',
+    -- For an update, the component and its version, and then whether it takes a reboot.
+    target jsonb check ((target is not null) = (kind = 'update')),
+    wants_reboot boolean not null default false,
     state text not null default 'pending' check (state in ('pending', 'done', 'failed', 'withdrawn')),
     failure text,
     -- Rises when a failed command is run again, so that a late answer to the earlier run is ignored.

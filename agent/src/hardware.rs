@@ -50,6 +50,9 @@ pub trait Hardware: Sync {
 
     fn validate(&self) -> impl Future<Output = Vec<Check>> + Send;
 
+    /// Installs a version, which may be the one that is there. Afterwards, the inventory is published.
+    fn update(&self, component: Component, version: &str) -> impl Future<Output = Attempt<Installed>> + Send;
+
     /// It differs after every boot.
     fn boot_id(&self) -> Attempt<String>;
 
@@ -119,6 +122,33 @@ pub enum Action {
     Partition,
     Validate,
     Reboot,
+    Update,
+}
+
+/// What an update can replace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Component {
+    Driver,
+    ContainerToolkit,
+}
+
+impl Component {
+    pub(crate) const ALL: [Self; 2] = [Self::Driver, Self::ContainerToolkit];
+
+    /// How the server and the update program name it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Driver => "driver",
+            Self::ContainerToolkit => "container_toolkit",
+        }
+    }
+}
+
+/// When an update takes effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Installed {
+    Running,
+    AfterReboot,
 }
 
 /// A fault that is a state, where an Xid is an event.

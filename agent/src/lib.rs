@@ -24,7 +24,7 @@ mod state;
 pub use berth_agent_proto::v1::{Fault, Gpu, GpuVendor, Inventory};
 pub use enrolment::enrol;
 pub use error::{Error, Result};
-pub use hardware::{Action, Attempt, Condition, Device, Hardware, Step};
+pub use hardware::{Action, Attempt, Component, Condition, Device, Hardware, Installed, Step};
 pub use identity::Identity;
 pub use reconnect::run;
 pub use reports::Reports;

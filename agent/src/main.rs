@@ -52,6 +52,9 @@ enum Command {
         server: Option<String>,
         #[command(flatten)]
         wiping: Wiping,
+        /// What a rollout runs, with a component and a version as its arguments. Without it, this node takes no updates.
+        #[arg(long, env = "BERTH_AGENT_UPDATE_PROGRAM", value_name = "FILE", value_parser = absolute)]
+        update_program: Option<PathBuf>,
         #[command(flatten)]
         machine: Machine,
     },
@@ -138,6 +141,10 @@ fn guid(text: &str) -> Result<u64, &'static str> {
     guid.filter(|&guid| guid != 0).ok_or("write 0x and 16 hex digits")
 }
 
+fn absolute(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text)).filter(|path| path.is_absolute()).ok_or("write a path that starts with /")
+}
+
 fn adapter_port(text: &str) -> Result<(String, u8), &'static str> {
     let parsed =
         text.split_once('/').and_then(|(adapter, port)| Some((adapter.to_owned(), port.parse().ok()?)));
@@ -176,6 +183,7 @@ impl Machine {
             kubelet_warm_up: Duration::from_secs(self.tool_timeout),
             scratch_dir: wiping.scratch_dir,
             scrub_if_reset_refused: wiping.scrub_if_reset_refused,
+            update_program: None,
             tool_timeout: Duration::from_secs(self.tool_timeout),
             tick: Duration::from_secs(1),
             root,
@@ -200,8 +208,10 @@ async fn main() -> ExitCode {
         Command::Enrol { server, token, serial } => {
             enrol(&server, token, serial.or_else(|| real::serial(&host_root)), &state_dir).await
         }
-        Command::Run { server, wiping, machine } => {
-            run(server, machine.simulate, machine.settings(host_root, wiping), &state_dir).await
+        Command::Run { server, wiping, update_program, machine } => {
+            let simulation = machine.simulate;
+            let settings = Settings { update_program, ..machine.settings(host_root, wiping) };
+            run(server, simulation, settings, &state_dir).await
         }
         Command::Opensm { server, subnet } => tend_subnet(server, subnet.settings(), &state_dir).await,
         Command::Inspect { captures, machine } => {
@@ -239,7 +249,11 @@ async fn run(
     let server = server.unwrap_or(enrolled_at);
     tracing::info!(node, server, simulated = simulation.is_some(), "serving");
     match simulation {
-        Some(simulation) => serve(&server, state_dir, &SimulatedHardware::new(simulation, &node)).await,
+        Some(simulation) => {
+            let hardware = SimulatedHardware::new(simulation, &node);
+            hardware.remember_in(state_dir);
+            serve(&server, state_dir, &hardware).await
+        }
         None => serve(&server, state_dir, &RealHardware::new(settings, Some(state_dir))).await,
     }
 }

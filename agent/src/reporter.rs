@@ -65,7 +65,8 @@ impl<'a> Reporter<'a> {
 
     async fn prepare_for_answer(&mut self, action: Option<Action>) {
         self.send_faults().await;
-        let reshapes = matches!(action, Some(Action::Reset | Action::Partition | Action::Reboot));
+        let reshapes =
+            matches!(action, Some(Action::Reset | Action::Partition | Action::Reboot | Action::Update));
         if reshapes || self.inventory.has_changed().unwrap_or(false) {
             self.send_inventory().await;
         }

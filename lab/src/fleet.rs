@@ -92,8 +92,9 @@ impl SimulatedFleet {
         let is_new = self
             .enrol(services, operator, json!({ "node": name, "pool": servers.pool, "rack": rack }))
             .await?;
+        hardware.remember_in(&self.dir.join(&name));
         if !is_new {
-            // Simulated hardware remembers nothing.
+            // Simulated hardware remembers only its software.
             hardware.apply_layout(&services.compute.layout(operator, &node).await?.slices);
         }
         let (gpu_vendor, cpus, memory_gib) = (servers.gpu_vendor, CPUS, MEMORY_GIB);

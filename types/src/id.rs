@@ -159,6 +159,7 @@ ids! {
     RequestId, "req_", "request";
     ReservationId, "rsv_", "reservation";
     RoleId, "role_", "role";
+    RolloutId, "rollout_", "rollout";
     SecretId, "secret_", "secret";
     ServiceAccountId, "sa_", "service_account";
     SiteId, "site_", "site";

@@ -1,6 +1,8 @@
 //! Incidents, maintenance, the public status, and the downtime that instances suffer.
 
-use berth_types::{DisplayName, IncidentId, NodeId, Note, PoolId, Ref, RegionId, StatedTime, text_enum};
+use berth_types::{
+    DisplayName, IncidentId, NodeId, Note, PoolId, Ref, RegionId, RolloutId, StatedTime, text_enum,
+};
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 use utoipa::{IntoParams, ToSchema};
@@ -39,6 +41,8 @@ pub struct Incident {
     pub ends_at: Option<StatedTime>,
     /// Whether this is maintenance that was announced early enough not to count against the SLA.
     pub announced_in_time: bool,
+    /// Set on a rollout's window, which only its tenants and operators see.
+    pub rollout_id: Option<RolloutId>,
     /// Newest first.
     pub updates: Vec<IncidentUpdate>,
 }

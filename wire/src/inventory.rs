@@ -40,6 +40,10 @@ pub struct Stack {
     pub runtime: Option<String>,
     pub kubelet: Option<String>,
     pub bmc_firmware: Option<String>,
+    /// Whether containers get NVIDIA's GPUs through the Container Device Interface.
+    pub cdi: Option<bool>,
+    /// Whether its agent has a program to update the driver and the toolkit with.
+    pub update_program: Option<bool>,
     pub device_plugin: Option<String>,
     pub gpu_operator: Option<String>,
     pub mig_manager: Option<String>,

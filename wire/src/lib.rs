@@ -33,6 +33,7 @@ pub mod planning;
 pub mod policy;
 pub mod power;
 pub mod reservations;
+pub mod rollouts;
 pub mod secrets;
 pub mod sla;
 pub mod slurm;

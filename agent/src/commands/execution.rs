@@ -2,14 +2,17 @@
 
 use std::{path::Path, time::Duration};
 
-use berth_agent_proto::v1::{Answer, CheckResult, Command, Failure, Success, answer::Outcome, command::Kind};
+use berth_agent_proto::v1::{
+    Answer, CheckResult, Command, Failure, Success, Update, answer::Outcome, command::Kind,
+};
 use time::OffsetDateTime;
 
 use super::{Journal, action, journal::Entry, wipe};
-use crate::{Attempt, Hardware, Identity};
+use crate::{Attempt, Component, Hardware, Identity, Installed};
 
 const MAX_TEXT_CHARS: usize = 1000;
 const MAX_CHECKS: usize = 64;
+const MAX_VERSION_CHARS: usize = 40;
 const REBOOT_SECONDS: i64 = 10 * 60;
 /// A command that was cut off twice may be what stops the agent.
 const MAX_STARTS: u32 = 2;
@@ -54,8 +57,8 @@ impl<'a, H: Hardware> Executor<'a, H> {
         match kind {
             _ if entry.starts == 0 => {}
             Kind::Reboot(_) => return self.await_boot(entry).await,
-            // These two look at the node afresh, and prove nothing until they finish.
-            Kind::Wipe(_) | Kind::Validate(_) if entry.starts < MAX_STARTS => {}
+            // These look at the node afresh, and prove nothing until they finish.
+            Kind::Wipe(_) | Kind::Validate(_) | Kind::Update(_) if entry.starts < MAX_STARTS => {}
             _ => {
                 return Err(
                     "the agent stopped in the middle of this command, which may be half done".to_owned()
@@ -78,6 +81,7 @@ impl<'a, H: Hardware> Executor<'a, H> {
             Kind::Reset(_) => self.when_idle(self.hardware.reset()).await,
             Kind::Partition(layout) => self.when_idle(self.hardware.partition(&layout.slices)).await,
             Kind::Validate(_) => self.validate(answer).await,
+            Kind::Update(order) => self.update(order, answer).await,
             Kind::Reboot(_) => {
                 self.hardware.reboot().await?;
                 self.await_boot(entry).await
@@ -85,10 +89,26 @@ impl<'a, H: Hardware> Executor<'a, H> {
         }
     }
 
-    async fn when_idle(&self, work: impl Future<Output = Attempt>) -> Attempt {
-        if let Some(holder) = self.hardware.holders().await?.first() {
-            return Err(format!("pod {} holds a device", holder.pod));
+    async fn check_idle(&self) -> Attempt {
+        let holders = self.hardware.holders().await?;
+        holders.first().map_or(Ok(()), |holder| Err(format!("pod {} holds a device", holder.pod)))
+    }
+
+    /// The version is the only text of the server's that ever reaches a program.
+    async fn update(&self, Update { component, version }: &Update, answer: &mut Answer) -> Attempt {
+        let component = Component::ALL.into_iter().find(|known| known.word() == component);
+        let component = component.ok_or("this agent updates only the driver and the container toolkit")?;
+        let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+        if version.len() > MAX_VERSION_CHARS || !version.split('.').all(is_number) {
+            return Err("the version is not numbers with dots between".to_owned());
         }
+        self.check_idle().await?;
+        answer.wants_reboot = self.hardware.update(component, version).await? == Installed::AfterReboot;
+        Ok(())
+    }
+
+    async fn when_idle(&self, work: impl Future<Output = Attempt>) -> Attempt {
+        self.check_idle().await?;
         let result = work.await;
         // Work that failed may have changed the node too.
         result.and(self.hardware.survey().await.map(drop))

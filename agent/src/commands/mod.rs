@@ -83,5 +83,6 @@ fn action(kind: &Kind) -> Action {
         Kind::Partition(_) => Action::Partition,
         Kind::Validate(_) => Action::Validate,
         Kind::Reboot(_) => Action::Reboot,
+        Kind::Update(_) => Action::Update,
     }
 }

@@ -171,6 +171,7 @@ impl Inspection {
             "driver_version": sighting.driver_version,
             "cuda_version": sighting.cuda_version,
             "container_toolkit_version": host.container_toolkit_version,
+            "cdi": host.cdi,
             "kernel_version": host.kernel_version,
             "runtime_version": host.runtime_version,
             "kubelet_version": host.kubelet_version,

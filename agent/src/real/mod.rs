@@ -1,5 +1,6 @@
 //! A real machine, with NVIDIA's GPUs, AMD's or none.
 
+mod cdi;
 mod gpus;
 mod health;
 mod host;
@@ -29,7 +30,7 @@ use parking_lot::Mutex;
 pub use servicing::scrub::scrub;
 use tools::{ToolError, Tools};
 
-use crate::{Attempt, Device, Hardware, Reports, Step};
+use crate::{Attempt, Component, Device, Hardware, Installed, Reports, Step};
 
 /// Where everything outside the agent is. It reaches nothing by any other way.
 #[derive(Clone, Debug)]
@@ -47,7 +48,9 @@ pub struct Settings {
     pub scratch_dir: Option<PathBuf>,
     /// Whether a wipe may overwrite an NVIDIA GPU's memory when the driver refuses to reset it.
     pub scrub_if_reset_refused: bool,
-    /// For anything that only reads. What changes a GPU gets ten times as long, and diagnostics sixty.
+    /// Installs a component's version. The server cannot choose another.
+    pub update_program: Option<PathBuf>,
+    /// For anything that only reads. What changes a GPU gets ten times as long, and diagnostics and updates sixty.
     pub tool_timeout: Duration,
     /// The pace of the fastest round of reading. The others are multiples of it.
     pub tick: Duration,
@@ -64,6 +67,8 @@ pub struct RealHardware {
     gpu_turn: tokio::sync::Mutex<()>,
     kubelet_turn: tokio::sync::Mutex<()>,
     mounts: tokio::sync::Mutex<Mounts>,
+    /// What the CDI specification was last generated from.
+    cdi: tokio::sync::Mutex<Option<Vec<String>>>,
     // As last read.
     gpus: Mutex<Vec<SeenGpu>>,
     host: Mutex<host::Host>,
@@ -86,6 +91,7 @@ impl RealHardware {
             gpu_turn: tokio::sync::Mutex::default(),
             kubelet_turn: tokio::sync::Mutex::default(),
             mounts: tokio::sync::Mutex::default(),
+            cdi: tokio::sync::Mutex::default(),
             gpus: Mutex::default(),
             host: Mutex::default(),
             versions: Mutex::default(),
@@ -114,7 +120,10 @@ impl Hardware for RealHardware {
     }
 
     async fn survey(&self) -> Attempt<Inventory> {
-        Ok(self.observe().await?.0)
+        let (inventory, _) = self.observe().await?;
+        // A failure is tried again in each round, and fails a validation.
+        self.refresh_cdi().await.ok();
+        Ok(inventory)
     }
 
     async fn holders(&self) -> Attempt<Vec<Holder>> {
@@ -136,7 +145,7 @@ impl Hardware for RealHardware {
 
     async fn clean(&self, device: Device<'_>, method: &mut Vec<Step>) -> Attempt<String> {
         let cleaned = self.clean_device(device, method).await;
-        self.observe().await.ok();
+        self.survey().await.ok();
         cleaned
     }
 
@@ -150,6 +159,12 @@ impl Hardware for RealHardware {
 
     async fn validate(&self) -> Vec<Check> {
         self.run_checks().await
+    }
+
+    async fn update(&self, component: Component, version: &str) -> Attempt<Installed> {
+        let installed = self.run_update(component, version).await;
+        self.refresh_cdi().await.ok();
+        installed
     }
 
     fn boot_id(&self) -> Attempt<String> {

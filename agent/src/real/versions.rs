@@ -1,6 +1,8 @@
 //! The versions of the container stack and the BMC, which only their own tools tell.
 
-use super::{host, text, tools::Tools};
+use std::path::Path;
+
+use super::{cdi, host, text, tools::Tools};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Versions {
@@ -9,10 +11,11 @@ pub(crate) struct Versions {
     pub(crate) runtime: Option<String>,
     pub(crate) kubelet: Option<String>,
     pub(crate) bmc: Option<String>,
+    pub(crate) cdi: bool,
 }
 
 impl Versions {
-    pub(crate) async fn read(tools: &Tools) -> Self {
+    pub(crate) async fn read(tools: &Tools, root: &Path) -> Self {
         let bmc = async {
             let printed = tools.ask("ipmitool", &["mc", "info"]).await.ok()?;
             host::fields(&printed, "Firmware Revision").find_map(text::known)
@@ -30,6 +33,7 @@ impl Versions {
             runtime: runtime.map(|(name, version)| format!("{name} {version}")),
             kubelet: kubelet.map(|(_, version)| version),
             bmc,
+            cdi: cdi::in_use(root),
         }
     }
 }

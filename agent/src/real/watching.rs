@@ -55,7 +55,7 @@ impl RealHardware {
             self.remember().await.and(read)
         };
         let slow = || async {
-            *self.versions.lock() = Some(Versions::read(&self.tools).await);
+            *self.versions.lock() = Some(Versions::read(&self.tools, &self.settings.root).await);
             Ok(())
         };
         let wear = || async {
@@ -65,6 +65,13 @@ impl RealHardware {
                 other => Ok(other?),
             })
         };
+        let gpus = || async {
+            self.observe().await?;
+            self.refresh_cdi()
+                .await
+                .map(drop)
+                .map_err(|cause| format!("the CDI specification is stale: {cause}"))
+        };
         let mounts = || async {
             self.probe_mounts().await;
             Ok(())
@@ -72,7 +79,7 @@ impl RealHardware {
         tokio::select! {
             never = every(tick, "the kernel's log", log) => never,
             never = every(tick * KUBELET_TICKS, "the pods", || async { self.ask_kubelet().await.map(drop) }) => never,
-            never = every(tick * GPU_TICKS, "the GPUs", || async { self.observe().await.map(drop) }) => never,
+            never = every(tick * GPU_TICKS, "the GPUs", gpus) => never,
             never = every(tick * MOUNT_TICKS, "the mounts", mounts) => never,
             never = every(tick * SLOW_TICKS, "the versions", slow) => never,
             never = every(tick * SLOW_TICKS, "the wear of disks and GPUs", wear) => never,
@@ -101,7 +108,7 @@ impl RealHardware {
     /// Looks at the whole machine, raises its faults and then publishes its inventory.
     pub(super) async fn observe(&self) -> Attempt<(Inventory, Sighting)> {
         if self.versions.lock().is_none() {
-            let versions = Versions::read(&self.tools).await;
+            let versions = Versions::read(&self.tools, &self.settings.root).await;
             *self.versions.lock() = Some(versions);
         }
         let _turn = self.gpu_turn.lock().await;
@@ -131,6 +138,8 @@ impl RealHardware {
         Inventory {
             driver_version: sighting.driver_version.clone(),
             gpus: sighting.gpus.iter().map(SeenGpu::listing).collect(),
+            cdi: Some(versions.cdi).filter(|&used| used || versions.container_toolkit.is_some()),
+            update_program: Some(self.settings.update_program.is_some()),
             container_toolkit_version: versions.container_toolkit,
             runtime_version: versions.runtime,
             kubelet_version: versions.kubelet,

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use berth_agent_proto::v1::{Gpu, Holder, Reading, Slice};
 
-use super::presets::{self, Simulation};
+use super::{
+    presets::{self, Simulation},
+    software::Software,
+};
 use crate::{Action, Device};
 
 /// What a pod asks its kubelet for.
@@ -36,6 +39,8 @@ pub(super) struct Machine {
     pub(super) history: Vec<Action>,
     pub(super) renames_slices: bool,
     pub(super) reboot_time: std::time::Duration,
+    pub(super) software: Software,
+    pub(super) kept_in: Option<std::path::PathBuf>,
 }
 
 impl Machine {

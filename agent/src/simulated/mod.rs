@@ -3,6 +3,7 @@
 mod machine;
 mod presets;
 mod servicing;
+mod software;
 
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
@@ -70,7 +71,8 @@ impl SimulatedHardware {
         let mut machine = self.0.machine.lock();
         let before = capacity(&machine);
         let result = change(&mut machine);
-        self.0.reports.publish_inventory(Some(self.0.simulation.inventory(&self.0.node, machine.listed())));
+        let inventory = self.0.simulation.inventory(&self.0.node, machine.listed());
+        self.0.reports.publish_inventory(Some(machine.software.describe(inventory)));
         if capacity(&machine) != before {
             self.0.layouts.send_modify(|layout| *layout += 1);
         }
@@ -171,9 +173,14 @@ impl SimulatedHardware {
         self.0.machine.lock().renames_slices = rename;
     }
 
-    /// Boots at once, which brings lost GPUs back. Pods, slices and residue stay.
+    /// Boots at once, which brings lost GPUs back. Pods and residue stay, and so do slices unless the driver is new.
     pub fn power_cycle(&self) {
-        self.change_gpus(|machine| machine.gpus.iter_mut().for_each(|gpu| gpu.lost = false));
+        self.change_gpus(|machine| {
+            machine.gpus.iter_mut().for_each(|gpu| gpu.lost = false);
+            if machine.software.boot() {
+                machine.lay_out(&[], usize::MAX);
+            }
+        });
         self.0.boot.send_replace(Boot { id: random_id(), next_at: None });
     }
 

@@ -143,6 +143,8 @@ impl Simulation {
             agent_version: some(env!("CARGO_PKG_VERSION")),
             driver_version: some(if nvidia { "580.105.08" } else { "6.12.12" }),
             container_toolkit_version: some("1.17.8").filter(|_| nvidia),
+            cdi: nvidia.then_some(false),
+            update_program: Some(true),
             gpus,
             kernel_version: some("6.8.0-87-generic"),
             runtime_version: some("containerd 2.1.4"),

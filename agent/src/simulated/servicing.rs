@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::SimulatedHardware;
 use crate::{
-    Action, Attempt, Device, Hardware, Reports, Step,
+    Action, Attempt, Component, Device, Hardware, Installed, Reports, Step,
     hardware::{check, skipped},
     placement,
 };
@@ -113,6 +113,11 @@ impl Hardware for SimulatedHardware {
             check("simulated diagnostics", simulated(self.begin(Action::Validate))),
             skipped("vendor diagnostics", "the hardware is simulated"),
         ]
+    }
+
+    async fn update(&self, component: Component, version: &str) -> Attempt<Installed> {
+        self.begin(Action::Update)?;
+        self.install(component, version)
     }
 
     fn boot_id(&self) -> Attempt<String> {

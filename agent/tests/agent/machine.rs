@@ -125,6 +125,7 @@ impl Machine {
             kubelet_warm_up: Duration::ZERO,
             scratch_dir: None,
             scrub_if_reset_refused: false,
+            update_program: None,
             tool_timeout: PATIENCE,
             tick: Duration::from_secs(3600),
         }

@@ -10,6 +10,7 @@ mod program;
 mod servicing;
 mod simulated;
 mod stream;
+mod updates;
 mod watching;
 
 use std::time::Duration;

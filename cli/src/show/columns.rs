@@ -61,6 +61,7 @@ Org              name display_name currency created_at
 OrgDomain        name verified_at record_name record_value
 OrgIncident      id kind state starts_at instances.name title
 OutageCost       org instances down_seconds uncharged credit currency
+PatchWindow      id title state starts_at ends_at deadline instances.name
 Payment          id org kind state amount currency created_at
 Pool             name region cluster gpu_model gpu_memory_gib sharing spare_nodes
 PoolCapacity     pool region gpu_model nodes gpus sold idle cleaning held
@@ -81,6 +82,8 @@ Region           name display_name
 Remedy           id node action step started_at ended_at cause
 Reservation      name org state offering count used short starts_at ends_at total currency
 Revenue          total hourly_rate currency
+Rollout          id component version state nodes updated out failed deadline
+RolloutNode      node step wave previous_version reported_version window_starts_at note
 Role             name display_name permissions
 ServiceAccount   name role created_at
 Session          id current last_used_at last_used_ip user_agent

@@ -9,11 +9,14 @@ use time::Duration;
 
 use crate::{Lab, world::request};
 
-/// Before the history: one node is divided, and one has a fault that a reset mends.
+/// Before the history: one node is divided, one has a fault that a reset mends, and one pool gets a new toolkit.
 pub(super) async fn begin(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
     let layout = request(json!({ "kind": "mig", "slices": ["3g.40gb", "3g.40gb"] }))?;
     lab.services.compute.set_layout(operator, &"us-a100-001".parse()?, layout).await?;
     lab.fleet.hardware("us-a100-002").map(|hardware| hardware.inject_xid(3, 48)).transpose()?;
+    let rollout = json!({ "component": "container_toolkit", "version": "1.18.2", "pools": ["eu-h200"], "soak_minutes": 0 });
+    lab.services.compute.create_rollout(operator, request(rollout)?).await?;
+    lab.settle().await?;
     Ok(())
 }
 

@@ -18,6 +18,8 @@ pub enum Fault {
     Xid(u32),
     /// Of the first GPU, disk or port.
     Condition(Condition),
+    /// Whether its update program fails for any version but the one that it runs.
+    UpdatesFail(bool),
 }
 
 impl Lab {
@@ -45,6 +47,10 @@ impl Lab {
         let injected = match &fault {
             Fault::Xid(code) => Some(hardware()?.inject_xid(0, *code)),
             Fault::Condition(condition) => Some(hardware()?.inject(*condition, 0)),
+            Fault::UpdatesFail(fail) => {
+                hardware()?.fail_updates(*fail);
+                return read().await;
+            }
             Fault::Offline | Fault::Online => None,
         };
         if let Some(injected) = injected {

@@ -58,6 +58,7 @@ pub fn lab_settings() -> (StoreSettings, Settings) {
         start_deadline: seconds(300),
         removal_deadline: seconds(10),
         relist_period: seconds(5),
+        driver_deadline: seconds(1),
         slurm_image: crate::real_node::SLURM_IMAGE.parse().ok(),
         slurm_period: seconds(2),
         remedies: RemedySettings { fence_after: seconds(3), ..RemedySettings::default() },

@@ -34,6 +34,7 @@ mod receipts;
 mod reconcile;
 mod remedies;
 mod reservations;
+mod rollouts;
 mod secrets;
 mod services;
 mod sessions;
@@ -102,6 +103,8 @@ pub struct ComputeSettings {
     pub relist_period: Duration,
     /// How long before it starts maintenance must be announced, not to count against the SLA.
     pub maintenance_notice: Duration,
+    /// How long an updated node may take to report its new version.
+    pub driver_deadline: Duration,
     pub remedies: RemedySettings,
     pub capacity: CapacitySettings,
 }
@@ -122,6 +125,7 @@ impl Default for ComputeSettings {
             removal_deadline: Duration::from_secs(5 * 60),
             relist_period: Duration::from_secs(30),
             maintenance_notice: Duration::from_hours(72),
+            driver_deadline: Duration::from_mins(10),
             remedies: RemedySettings::default(),
             capacity: CapacitySettings::default(),
         }

@@ -2,7 +2,7 @@
 //! delivers them, again and again until they are answered.
 
 use berth_kernel::{Exempt, Result, Signal, Tx, WriteTx};
-use berth_types::{CommandId, printable};
+use berth_types::{CommandId, Component, Version, printable};
 use berth_wire::health::Check;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -21,6 +21,7 @@ berth_types::text_enum! {
         Partition = "partition",
         Validate = "validate",
         Reboot = "reboot",
+        Update = "update",
     }
 }
 
@@ -34,6 +35,15 @@ pub struct Command {
     pub devices: Vec<String>,
     /// Of a partition.
     pub slices: Vec<Placement>,
+    /// Of an update.
+    pub target: Option<Target>,
+}
+
+/// All that an agent is told of an update. How it is installed is the node's own business.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub component: Component,
+    pub version: Version,
 }
 
 /// A MIG slice, and its first memory slot.
@@ -50,6 +60,7 @@ pub struct Answer {
     pub outcome: Result<(), String>,
     pub receipts: Vec<SignedReceipt>,
     pub checks: Vec<Check>,
+    pub wants_reboot: bool,
 }
 
 /// One signal for all nodes, since every listener is woken by every signal.
@@ -62,20 +73,35 @@ pub(crate) fn announce(tx: &mut WriteTx) {
     tx.signal(signal());
 }
 
-/// For any kind but a wipe, which [`cleaning::request`] asks for. The node is announced when it answers.
+/// For any kind but a wipe or an update, which [`cleaning::request`] and [`request_update`] ask for. The node is announced when it answers.
 pub async fn request(
     tx: &mut WriteTx,
     node: &NodeKey,
     kind: CommandKind,
     slices: &[Placement],
 ) -> Result<CommandId> {
+    insert(tx, node, kind, slices, None).await
+}
+
+pub async fn request_update(tx: &mut WriteTx, node: &NodeKey, target: &Target) -> Result<CommandId> {
+    insert(tx, node, CommandKind::Update, &[], Some(target)).await
+}
+
+async fn insert(
+    tx: &mut WriteTx,
+    node: &NodeKey,
+    kind: CommandKind,
+    slices: &[Placement],
+    target: Option<&Target>,
+) -> Result<CommandId> {
     let id = CommandId::generate();
     sqlx::query!(
-        "insert into commands (id, node_id, kind, slices) values ($1, $2, $3, $4)",
+        "insert into commands (id, node_id, kind, slices, target) values ($1, $2, $3, $4, $5)",
         id.uuid(),
         node.id.uuid(),
         kind.as_str(),
         json!(slices),
+        target.map(|target| json!(target)),
     )
     .execute(tx.conn())
     .await?;
@@ -133,7 +159,7 @@ pub(crate) async fn deliver(fleet: &Fleet) -> Result<()> {
 async fn offer_pending(fleet: &Fleet) -> Result<()> {
     let pending = sqlx::query!(
         r#"select a.stream_id as "stream!", c.id, c.attempt, c.kind as "kind: CommandKind",
-                  c.slices as "slices: Json<Vec<Placement>>",
+                  c.slices as "slices: Json<Vec<Placement>>", c.target as "target: Json<Target>",
                   array(
                       select distinct device from holdings h join inventories i using (node_id)
                       where h.pod = c.pod and h.node_id = c.node_id and device = any(i.devices)
@@ -150,10 +176,10 @@ async fn offer_pending(fleet: &Fleet) -> Result<()> {
     .fetch_all(fleet.store.read_as_system("fleet").await?.conn())
     .await?;
     for row in pending {
-        let (id, devices) = (row.id.into(), row.devices);
+        let (id, devices, target) = (row.id.into(), row.devices, row.target.map(|target| target.0));
         fleet.presence.offer(
             row.stream,
-            Command { id, attempt: row.attempt, kind: row.kind, devices, slices: row.slices.0 },
+            Command { id, attempt: row.attempt, kind: row.kind, devices, slices: row.slices.0, target },
         );
     }
     Ok(())
@@ -174,7 +200,7 @@ impl AgentStream {
             return tx.commit(Exempt::NoChange, ()).await;
         };
         answer.outcome = answer.outcome.map_err(|text| printable(&text, MAX_FAILURE_TEXT));
-        let command = answer.command;
+        let (command, wants_reboot) = (answer.command, answer.wants_reboot);
         let outcome = match asked.kind {
             CommandKind::Wipe => {
                 let pod = asked.pod.unwrap_or_default();
@@ -184,13 +210,17 @@ impl AgentStream {
                 outcome
             }
             CommandKind::Validate => validation::conclude(&mut tx, node, answer).await?,
-            CommandKind::Reset | CommandKind::Partition | CommandKind::Reboot => answer.outcome,
+            CommandKind::Reset | CommandKind::Partition | CommandKind::Reboot | CommandKind::Update => {
+                answer.outcome
+            }
         };
         let failure = outcome.err();
         sqlx::query!(
-            "update commands set state = case when $2::text is null then 'done' else 'failed' end, failure = $2 where id = $1",
+            "update commands set state = case when $2::text is null then 'done' else 'failed' end, failure = $2, wants_reboot = $3
+             where id = $1",
             command.uuid(),
             failure,
+            wants_reboot,
         )
         .execute(tx.conn())
         .await?;

@@ -126,6 +126,19 @@ pub async fn resolve(tx: &mut WriteTx, node: &NodeKey, remedy: RemedyId) -> Resu
     hold(tx, node).await
 }
 
+/// Ends the faults that only say that the driver was away, for a node that has had it replaced and is valid.
+pub async fn excuse_driver(tx: &mut WriteTx, node: &NodeKey) -> Result<()> {
+    sqlx::query!(
+        "update faults set resolved_at = $2
+         where node_id = $1 and kind = 'driver_unresponsive' and remedy_id is null and resolved_at is null",
+        node.id.uuid(),
+        tx.now()
+    )
+    .execute(tx.conn())
+    .await?;
+    hold(tx, node).await
+}
+
 /// Newest first.
 pub async fn of(tx: &mut Tx, node: NodeId, page: &PageQuery) -> Result<Page<Fault>> {
     let paging = Paging::<i64>::new(page)?;

@@ -6,7 +6,7 @@ use berth_agent_proto::{
 };
 use berth_fleet::{
     Holder, Inventory, Recovery,
-    commands::{Answer, Command, CommandKind},
+    commands::{Answer, Command, CommandKind, Target},
     faults::Sighting,
     receipts::SignedReceipt,
     samples::Reading,
@@ -46,6 +46,8 @@ pub(crate) fn inventory(inventory: v1::Inventory) -> Result<Inventory> {
             runtime: inventory.runtime_version,
             kubelet: inventory.kubelet_version,
             bmc_firmware: inventory.bmc_firmware,
+            cdi: inventory.cdi,
+            update_program: inventory.update_program,
             ..Stack::default()
         },
         machine: Machine {
@@ -179,6 +181,7 @@ pub(crate) fn answer(answer: v1::Answer) -> Result<Answer> {
         },
         receipts: answer.receipts.into_iter().map(signed).collect(),
         checks: answer.checks.into_iter().map(check).collect(),
+        wants_reboot: answer.wants_reboot,
     })
 }
 
@@ -210,8 +213,16 @@ pub(crate) fn command(command: Command) -> v1::Command {
         CommandKind::Partition => v1::command::Kind::Partition(v1::Partition { slices: slices.collect() }),
         CommandKind::Validate => v1::command::Kind::Validate(v1::Validate {}),
         CommandKind::Reboot => v1::command::Kind::Reboot(v1::Reboot {}),
+        CommandKind::Update => v1::command::Kind::Update(command.target.map(update).unwrap_or_default()),
     };
     v1::Command { id: command.id.to_string(), attempt: command.attempt, kind: Some(kind) }
+}
+
+fn update(Target { component, version }: Target) -> v1::Update {
+    v1::Update {
+        component: component.to_string(),
+        version: version.as_str().trim_start_matches('v').to_owned(),
+    }
 }
 
 /// An agent is told what a caller of the API would be told.

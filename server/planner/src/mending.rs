@@ -33,6 +33,33 @@ impl Calendar {
         if moved { self.mend_as_things_lie() } else { gaps }
     }
 
+    /// Takes the nodes out of service for the span, unless that would leave a booking on them with nowhere to go.
+    pub fn take_out(&mut self, nodes: &[Uuid], span: Span) -> bool {
+        let places: Vec<_> =
+            (0..self.nodes.len()).filter(|&index| nodes.contains(&self.nodes[index].id)).collect();
+        let is_needed = |calendar: &Self| {
+            let mut stays = places.iter().flat_map(|&index| calendar.nodes[index].stays());
+            stays.any(|stay| {
+                stay.promise().is_some() && span.overlaps(Span { from: stay.from, to: stay.until })
+            })
+        };
+        let close = |calendar: &mut Self| {
+            places.iter().for_each(|&index| calendar.nodes[index].maintenance.push(span))
+        };
+        if !is_needed(self) {
+            close(self);
+            return true;
+        }
+        let mut trial = self.clone();
+        close(&mut trial);
+        trial.mend();
+        let spared = !is_needed(&trial);
+        if spared {
+            *self = trial;
+        }
+        spared
+    }
+
     /// As a new booking would, it moves those that have not started, if all of them keep their room.
     fn move_others_for(&mut self, gap: &Gap, effort: &mut i64) -> bool {
         let mut trial = self.clone();

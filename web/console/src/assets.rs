@@ -34,6 +34,7 @@ const STYLES: &[u8] = stylesheet!(
     "invoices",
     "pictures",
     "racks",
+    "waves",
     "wiring",
     "capacity",
     "account",

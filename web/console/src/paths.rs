@@ -46,6 +46,7 @@ impl OrgPaths {
         new_service_account = "/new-service-account",
         new_webhook = "/new-webhook",
         orders = "/orders",
+        patch_windows = "/patch-windows",
         payments = "/payments",
         policy = "/policy",
         projects = "/projects",

@@ -8,7 +8,7 @@ use berth_kernel::Error;
 
 use crate::{
     http::{Console, Failure, refuse},
-    pages::{advisories, capacity, clusters, fabrics, money, operator, personal, public, tenant, webhooks},
+    pages::{advisories, capacity, clusters, fabrics, money, operator, personal, public, rollouts, tenant, webhooks},
 };
 
 pub(crate) type Route = (Method, &'static str, MethodRouter<Arc<Console>>);
@@ -42,6 +42,7 @@ fn table() -> impl Iterator<Item = Route> {
         tenant::routes::table,
         operator::routes::table,
         fabrics::table,
+        rollouts::table,
         money::table,
         webhooks::table,
     ]

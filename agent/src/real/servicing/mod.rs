@@ -1,13 +1,14 @@
 //! What commands do to a real machine.
 //!
-//! No text from the server reaches a command line. A device is passed on as the driver has just
-//! named it, and a profile as the number that the GPU gives for it.
+//! No text from the server reaches a command line, but for an update's version. A device is passed on
+//! as the driver has just named it, and a profile as the number that the GPU gives for it.
 
 mod cleaning;
 mod mig;
 mod nvidia;
 mod scratch;
 pub(super) mod scrub;
+mod update;
 mod validation;
 
 use std::time::Duration;

@@ -34,6 +34,11 @@ impl RealHardware {
             // The diagnostics' load may have brought something out.
             checks.extend(self.observe().await.err().map(|text| check("GPUs are still listed", Err(text))));
         }
+        let name = "the CDI specification is up to date";
+        match self.refresh_cdi().await {
+            Ok(false) => {}
+            refreshed => checks.push(check(name, refreshed.map(|_| String::new()))),
+        }
         checks.extend(self.check_conditions().await);
         checks
     }

@@ -13,7 +13,7 @@ use berth_compute::orchestrator::{
     AddOns, Change, CheckPlan, ClusterNode, Command, Disk, Division, Files, MigProgress, NOTHING_RUNS,
     Network, Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey, WorkloadState,
 };
-use berth_types::{OrgId, ProjectId, Secret, VolumeId};
+use berth_types::{OrgId, ProjectId, Secret, Version, VolumeId};
 use berth_wire::{
     clusters::{ClusterCheck, Finding},
     health::CheckResult,
@@ -183,6 +183,10 @@ impl Orchestrator for MemoryCluster {
     /// It has no GPU Operator.
     async fn mig_progress(&self, _: &str) -> Result<Option<MigProgress>, OrchestratorError> {
         Ok(None)
+    }
+
+    async fn select_driver(&self, _: &str, _: &Version) -> Result<(), OrchestratorError> {
+        Err(OrchestratorError::Refused("The simulated cluster has no GPU Operator.".to_owned()))
     }
 
     async fn nodes(&self) -> Result<Vec<ClusterNode>, OrchestratorError> {

@@ -9,6 +9,7 @@ mod client;
 mod dedication;
 mod disks;
 mod division;
+mod driver;
 mod error;
 mod exec;
 mod framed;

@@ -11,7 +11,7 @@ use berth_compute::orchestrator::{
     NOTHING_RUNS, Network, Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey,
     WorkloadState, project_namespace,
 };
-use berth_types::{InstallationId, OrgId, ProjectId, Secret};
+use berth_types::{InstallationId, OrgId, ProjectId, Secret, Version};
 use berth_wire::clusters::Finding;
 use futures::{
     AsyncReadExt, StreamExt,
@@ -300,6 +300,10 @@ impl Orchestrator for Kubernetes {
     async fn mig_progress(&self, node: &str) -> Result<Option<MigProgress>, OrchestratorError> {
         let found = self.in_time(async { self.all::<Node>().get(node).await.map_err(classify) }).await?;
         Ok(division::progress(&found))
+    }
+
+    async fn select_driver(&self, node: &str, version: &Version) -> Result<(), OrchestratorError> {
+        self.in_time(self.label_driver(node, version)).await
     }
 
     async fn nodes(&self) -> Result<Vec<ClusterNode>, OrchestratorError> {

@@ -16,6 +16,7 @@ mod money;
 mod network;
 mod orders;
 mod orgs;
+mod patch_windows;
 mod policy;
 mod projects;
 mod quotas;
@@ -61,6 +62,7 @@ pub(crate) fn all() -> Routes {
         .merge(templates::routes())
         .merge(issuer::routes())
         .merge(health::routes())
+        .merge(patch_windows::routes())
         .merge(orders::routes())
         .merge(energy::routes())
         .merge(money::routes())

@@ -124,12 +124,15 @@ async fn advance_clock(
 }
 
 text_enum! {
-    /// `offline` cuts off the node's agent and kubelet, but not its BMC.
+    /// `offline` cuts off the node's agent and kubelet, but not its BMC. After `update_fails`, a rollout fails on the
+    /// node and can be rolled back, until `update_works`.
     DevFaultKind {
         Offline = "offline",
         Online = "online",
         Xid = "xid",
         Condition = "condition",
+        UpdateFails = "update_fails",
+        UpdateWorks = "update_works",
     }
 }
 
@@ -156,6 +159,8 @@ async fn inject_fault(
         let fault = match (request.kind, request.code, &request.condition) {
             (DevFaultKind::Offline, None, None) => Fault::Offline,
             (DevFaultKind::Online, None, None) => Fault::Online,
+            (DevFaultKind::UpdateFails, None, None) => Fault::UpdatesFail(true),
+            (DevFaultKind::UpdateWorks, None, None) => Fault::UpdatesFail(false),
             (DevFaultKind::Xid, Some(code), None) => {
                 check_range("code", code, 1..=999).map(|()| Fault::Xid(code))?
             }

@@ -13,6 +13,7 @@ mod process;
 mod queries;
 mod real_clusters;
 mod registry;
+mod rollouts;
 mod running_work;
 mod secrets;
 mod serve;

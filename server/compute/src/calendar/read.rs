@@ -146,7 +146,8 @@ impl Compute {
             r#"select node_id as "node!", null::bigint as "from", null::bigint as "to" from claims
                where phase in ('releasing', 'cleaning') and phase_since < now() - interval '2 minutes'
                union all
-               select node_id, case when kind = 'maintenance' and not cancelled then seconds(starts_at) end, seconds(ends_at)
+               select node_id, case when kind = 'maintenance' and not cancelled and rollout_id is null then seconds(starts_at) end,
+                      seconds(ends_at)
                from incidents i join incident_nodes on incident_id = i.id where not closed"#
         );
         let mut shunned: HashMap<Uuid, Vec<Span>> = HashMap::new();

@@ -7,7 +7,7 @@ use berth_catalog::{pools, regions};
 use berth_fleet::nodes::NodeKey;
 use berth_iam::notices::{Notice, Readers};
 use berth_kernel::{Ctx, Error, Event, Permission, Result, Scope, Tasks, Tx, WriteTx, work::Queue};
-use berth_types::{IncidentId, OrgId, StatedTime, rfc3339};
+use berth_types::{IncidentId, NodeId, OrgId, PoolId, Ref, RegionId, StatedTime, rfc3339};
 use berth_wire::incidents::{
     CreateIncident, CreateIncidentUpdate, Incident, IncidentKind, IncidentState, IncidentUpdate,
     OperatorIncident,
@@ -16,15 +16,16 @@ use serde_json::json;
 use time::{Duration, OffsetDateTime};
 use uuid::Uuid;
 
+pub(crate) use self::read::find;
 use crate::{Compute, calendar};
 
-const INCIDENTS: Queue = Queue { name: "incidents", concurrency: 2 };
+pub(crate) const INCIDENTS: Queue = Queue { name: "incidents", concurrency: 2 };
 const MAX_NAMED: usize = 500;
 const MAX_BROKEN_NAMED: usize = 10;
 const MAX_UPDATES: usize = 200;
 const LONGEST_WINDOW: Duration = Duration::days(14);
 /// Tenants who are on its nodes this long before maintenance starts hear of it again.
-const REMINDER: Duration = Duration::DAY;
+pub(crate) const REMINDER: Duration = Duration::DAY;
 /// A form takes a while to send, so a time this close to now is taken as it comes.
 const SLACK: Duration = Duration::minutes(5);
 
@@ -47,7 +48,7 @@ impl Compute {
             None if planned => return Err(Error::invalid("ends_at", "Say when the maintenance ends.")),
             None => {}
         }
-        let (nodes, regions) = scope(&mut tx, &request).await?;
+        let (nodes, regions) = scope(&mut tx, &request.regions, &request.pools, &request.nodes).await?;
         sqlx::query!(
             "with added as (
                  insert into incidents (id, kind, title, regions, starts_at, stated_starts_at, ends_at, stated_ends_at,
@@ -85,6 +86,10 @@ impl Compute {
         let mut tx = self.store.write(ctx, Permission::FleetManage, Scope::Installation).await?;
         tx.lock_one(id).await?;
         let (before, now) = (read::find(&mut tx, id).await?, tx.now());
+        if let Some(rollout) = before.rollout_id {
+            let detail = format!("This window belongs to {rollout}. Pause or cancel that instead.");
+            return Err(Error::conflict("invalid_state", detail));
+        }
         let scheduled = before.state == IncidentState::Scheduled;
         if before.updates.len() >= MAX_UPDATES && !request.end {
             return Err(Error::conflict(
@@ -163,7 +168,7 @@ async fn publish(
     tx.commit(Event::new(action, id, &answer.incident.title).detail(detail), answer).await
 }
 
-fn check_time(
+pub(crate) fn check_time(
     field: &str,
     time: OffsetDateTime,
     allowed: std::ops::RangeInclusive<OffsetDateTime>,
@@ -193,13 +198,18 @@ fn check_end(
 }
 
 /// The nodes that it covers, and the names of their regions.
-async fn scope(tx: &mut Tx, request: &CreateIncident) -> Result<(Vec<Uuid>, Vec<String>)> {
-    let named = request.regions.len() + request.pools.len() + request.nodes.len();
+pub(crate) async fn scope(
+    tx: &mut Tx,
+    regions: &[Ref<RegionId>],
+    pools: &[Ref<PoolId>],
+    nodes: &[Ref<NodeId>],
+) -> Result<(Vec<Uuid>, Vec<String>)> {
+    let named = regions.len() + pools.len() + nodes.len();
     if !(1..=MAX_NAMED).contains(&named) {
         return Err(Error::invalid("nodes", format!("Name from 1 to {MAX_NAMED} regions, pools or nodes.")));
     }
     let mut ids = Vec::new();
-    for (place, region) in request.regions.iter().enumerate() {
+    for (place, region) in regions.iter().enumerate() {
         ids.push(
             regions::find(tx, region)
                 .await
@@ -208,7 +218,7 @@ async fn scope(tx: &mut Tx, request: &CreateIncident) -> Result<(Vec<Uuid>, Vec<
                 .uuid(),
         );
     }
-    for (place, pool) in request.pools.iter().enumerate() {
+    for (place, pool) in pools.iter().enumerate() {
         ids.push(
             pools::find(tx, pool)
                 .await
@@ -217,7 +227,7 @@ async fn scope(tx: &mut Tx, request: &CreateIncident) -> Result<(Vec<Uuid>, Vec<
                 .uuid(),
         );
     }
-    for (place, node) in request.nodes.iter().enumerate() {
+    for (place, node) in nodes.iter().enumerate() {
         ids.push(
             NodeKey::find(tx, node)
                 .await
@@ -237,7 +247,7 @@ async fn scope(tx: &mut Tx, request: &CreateIncident) -> Result<(Vec<Uuid>, Vec<
 }
 
 /// Each by its id and name.
-async fn orgs_on_its_nodes(tx: &mut Tx, incident: IncidentId) -> Result<Vec<(OrgId, String)>> {
+pub(crate) async fn orgs_on_its_nodes(tx: &mut Tx, incident: IncidentId) -> Result<Vec<(OrgId, String)>> {
     let orgs = sqlx::query!(
         "select distinct o.id, o.name from incident_nodes join claims using (node_id) join orgs o on o.id = org_id
          where incident_id = $1 and phase = 'active' order by o.name",
@@ -261,6 +271,15 @@ async fn record_for_tenants(
     orgs.extend(told.fetch_all(tx.conn()).await?);
     orgs.sort();
     orgs.dedup();
+    record_for(tx, incident, action, orgs).await
+}
+
+pub(crate) async fn record_for(
+    tx: &mut WriteTx,
+    incident: &Incident,
+    action: &'static str,
+    orgs: Vec<OrgId>,
+) -> Result<()> {
     if orgs.is_empty() {
         return Ok(());
     }
@@ -271,7 +290,7 @@ async fn record_for_tenants(
     tx.record(Event::new(action, incident.id, &incident.title).detail(detail).in_orgs(orgs)).await.map(drop)
 }
 
-async fn tell_tenants(
+pub(crate) async fn tell_tenants(
     tx: &mut WriteTx,
     incident: &Incident,
     action: &'static str,
@@ -279,10 +298,21 @@ async fn tell_tenants(
 ) -> Result<()> {
     let orgs = orgs_on_its_nodes(tx, incident.id).await?;
     record_for_tenants(tx, incident, action, orgs.iter().map(|(org, _)| *org).collect()).await?;
+    mail(tx, incident, prefix, orgs).await
+}
+
+pub(crate) async fn mail(
+    tx: &mut WriteTx,
+    incident: &Incident,
+    prefix: &str,
+    orgs: Vec<(OrgId, String)>,
+) -> Result<()> {
     let what = if incident.kind == IncidentKind::Maintenance { "Maintenance" } else { "Incident" };
     let until =
         incident.ends_at.as_ref().map(|end| format!(" to {}", rfc3339(end.instant()))).unwrap_or_default();
+    let page = if incident.rollout_id.is_some() { "/patch-windows" } else { "" };
     let effect = match (incident.kind, incident.state) {
+        _ if incident.rollout_id.is_some() => "",
         (IncidentKind::Maintenance, IncidentState::Scheduled) => {
             " When it starts, Berth restarts them on other nodes, where there is room."
         }
@@ -297,7 +327,7 @@ async fn tell_tenants(
                 "{message}\n\nFrom {}{until}. It concerns instances of {name}.{effect}",
                 rfc3339(incident.starts_at.instant())
             ),
-            path: format!("/orgs/{name}"),
+            path: format!("/orgs/{name}{page}"),
         };
         notice.send(tx).await?;
     }

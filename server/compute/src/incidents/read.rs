@@ -22,6 +22,7 @@ macro_rules! select_incidents {
     ($rest:literal $(, $arg:expr)*) => {
         sqlx::query!(
             r#"select id, kind as "kind: IncidentKind", title, state as "state!: IncidentState", regions, announced_in_time,
+                      rollout_id,
                       stated_starts_at as "starts: StatedTime", stated_ends_at as "ends: StatedTime",
                       updates as "updates: Json<Vec<IncidentUpdate>>"
                from incidents i,
@@ -38,12 +39,13 @@ macro_rules! select_incidents {
             starts_at: row.starts,
             ends_at: row.ends,
             announced_in_time: row.announced_in_time,
+            rollout_id: row.rollout_id.map(Into::into),
             updates: row.updates.0,
         })
     };
 }
 
-pub(super) async fn find(tx: &mut Tx, id: IncidentId) -> Result<Incident> {
+pub(crate) async fn find(tx: &mut Tx, id: IncidentId) -> Result<Incident> {
     select_incidents!("where id = $2", tx.now(), id.uuid())
         .fetch_optional(tx.conn())
         .await?
@@ -89,7 +91,7 @@ impl Compute {
         let mut tx = self.store.read(ctx, Permission::FleetRead, Scope::Installation).await?;
         let paging = Paging::<IncidentId>::new(page)?;
         let incidents = select_incidents!(
-            "where id < $2 and ($3::boolean is null or $3 = open) order by id desc limit $4",
+            "where id < $2 and rollout_id is null and ($3::boolean is null or $3 = open) order by id desc limit $4",
             tx.now(),
             paging.below(),
             filter.open,
@@ -131,7 +133,7 @@ impl Compute {
     pub async fn status(&self, ctx: &Ctx) -> Result<Status> {
         let mut tx = self.store.read(ctx, Permission::CatalogRead, Scope::Installation).await?;
         let incidents = select_incidents!(
-            "where open or ends_at > $2 order by open desc, starts_at desc, id desc limit 200",
+            "where (open or ends_at > $2) and rollout_id is null order by open desc, starts_at desc, id desc limit 200",
             tx.now(),
             tx.now() - SHOWN_FOR
         );

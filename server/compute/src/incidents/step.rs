@@ -36,7 +36,9 @@ pub(super) async fn step(compute: Compute, id: IncidentId) -> Result<Next> {
         .await?;
         downtime::outlast_window(&mut tx, id, end.instant()).await?;
     }
-    let next = if incident.kind == IncidentKind::Maintenance && align_holds(&mut tx, &incident).await? {
+    // A rollout holds the nodes of its own windows.
+    let holds = incident.kind == IncidentKind::Maintenance && incident.rollout_id.is_none();
+    let next = if holds && align_holds(&mut tx, &incident).await? {
         Next::NOW
     } else {
         match incident.state {

@@ -10,7 +10,7 @@ use berth_fleet::{
     nodes,
 };
 use berth_iam::orgs;
-use berth_kernel::{Ctx, Error, Result, Tasks, Tx, check_range, work::Queue};
+use berth_kernel::{Ctx, Error, Result, Tasks, Tx, WriteTx, check_range, work::Queue};
 use berth_types::{Name, NodeId, Ref};
 use berth_wire::{
     catalog::{GpuVendor, Pool},
@@ -26,6 +26,22 @@ const LAYOUTS: Queue = Queue { name: "layouts", concurrency: 4 };
 
 pub(crate) fn start(compute: &Compute, tasks: &Tasks) {
     LAYOUTS.reconcile(tasks, compute, step::step);
+}
+
+/// Applies a locked node's MIG layout again if it has lost its slices, as it does when a driver is loaded.
+pub(crate) async fn restore(tx: &mut WriteTx, node: &nodes::NodeKey) -> Result<()> {
+    let lost = sqlx::query!(
+        "update layouts
+         set state = 'applying', failure = null, requested = false, command_id = null, submitted_at = now(), version = version + 1
+         where node_id = $1 and kind = 'mig' and state = 'applied'
+           and not exists (select from inventories where node_id = $1 and gpus @? '$[*].slices[*]')",
+        node.id.uuid()
+    );
+    if lost.execute(tx.conn()).await?.rows_affected() > 0 {
+        holds::set(tx, node, HoldKind::Layout, Some("Its slices are being made again.")).await?;
+        LAYOUTS.wake(tx, node.id).await?;
+    }
+    Ok(())
 }
 
 async fn node_and_pool(tx: &mut Tx, node: NodeId) -> Result<(Node, Pool)> {

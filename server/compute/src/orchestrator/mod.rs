@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 pub use berth_fleet::{AddOns, ClusterNode};
-use berth_types::{OrgId, ProjectId, Secret};
+use berth_types::{OrgId, ProjectId, Secret, Version};
 use berth_wire::clusters::Finding;
 use futures::stream::BoxStream;
 
@@ -74,6 +74,9 @@ pub trait Orchestrator: Send + Sync + 'static {
 
     /// `None` if no GPU Operator manages the node's MIG.
     async fn mig_progress(&self, node: &str) -> Result<Option<MigProgress>, OrchestratorError>;
+
+    /// Has the GPU Operator run this driver on the node. It is refused if the GPU Operator would not.
+    async fn select_driver(&self, node: &str, version: &Version) -> Result<(), OrchestratorError>;
 
     async fn nodes(&self) -> Result<Vec<ClusterNode>, OrchestratorError>;
 

@@ -18,11 +18,12 @@ use berth_fleet::{CleaningDone, NodeChanged};
 use berth_kernel::{Error, Exempt, Result, Tasks, outbox, work::Queue};
 pub(crate) use idle::BUSY_PERCENT;
 pub(crate) use instance::fail;
+pub(crate) use notice::NOTICES;
 pub(crate) use release::next_room;
 
 use crate::{
     Compute, calendar, checks, claims, incidents, layouts, network, orchestrator::OrchestratorError, power,
-    projects, queue, remedies, reservations, spending, training, volumes,
+    projects, queue, remedies, reservations, rollouts, spending, training, volumes,
 };
 
 pub(crate) const INSTANCES: Queue = Queue { name: "instances", concurrency: 16 };
@@ -58,6 +59,7 @@ pub(crate) fn start(compute: &Compute, tasks: &Tasks) {
     remedies::start(compute, tasks);
     layouts::start(compute, tasks);
     incidents::start(compute, tasks);
+    rollouts::start(compute, tasks);
     spending::start(compute, tasks);
 }
 
@@ -68,6 +70,7 @@ async fn node_changed(compute: Compute, message: NodeChanged) -> Result<()> {
     let cleanings = claims::cleaning_on(&mut tx, message.node).await?;
     CLEANINGS.wake_all(&mut tx, &cleanings).await?;
     remedies::wake(&mut tx, message.node).await?;
+    rollouts::wake(&mut tx, message.node).await?;
     checks::wake_waiting(&mut tx).await?;
     calendar::wake(&mut tx).await?;
     tx.commit(Exempt::Bookkeeping, ()).await

@@ -1,4 +1,5 @@
-//! Telling a spot instance's programs that it is being taken back: a file with the deadline, then SIGURG.
+//! Telling an instance's programs that it is about to end, as spot that is taken back or in a rollout's window: a file
+//! with the deadline, then SIGURG.
 //!
 //! A process ignores SIGURG unless it asks for it. SIGUSR1 would end most, and an init would pass it on.
 
@@ -31,9 +32,11 @@ const RETRY: Duration = Duration::from_secs(3);
 
 pub(super) async fn deliver(compute: Compute, id: InstanceId) -> Result<Next> {
     let row = sqlx::query!(
-        r#"select project_id as "project: ProjectId", run, reclaim_at as "reclaim_at!", cluster
+        r#"select project_id as "project: ProjectId", run, least(reclaim_at, drain_at) as "reclaim_at!", cluster
            from claims join nodes n on n.id = node_id join pools p on p.id = pool_id
-           where instance_id = $1 and phase = 'active' and reclaim_at > $2"#,
+           left join rollout_nodes r on r.node_id = n.id and open and step = 'signalled'
+           left join patch_windows w on w.id = window_id
+           where instance_id = $1 and phase = 'active' and least(reclaim_at, drain_at) > $2"#,
         id.uuid(),
         compute.store.clock().now(),
     );
@@ -58,7 +61,7 @@ pub(super) async fn deliver(compute: Compute, id: InstanceId) -> Result<Next> {
         // A refusal means that nothing runs there to be told.
         Ok(Ok(true) | Err(OrchestratorError::Refused(_))) => Next::Rest,
         outcome => {
-            tracing::warn!(%id, ?outcome, "could not give notice inside a spot instance");
+            tracing::warn!(%id, ?outcome, "could not give notice inside an instance");
             Next::Stalled(RETRY)
         }
     })

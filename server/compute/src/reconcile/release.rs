@@ -18,6 +18,7 @@ use crate::{
     cluster::Cluster,
     instances::Record,
     orchestrator::{OrchestratorError, WorkloadState},
+    rollouts,
     training::{self, Among},
     volumes,
 };
@@ -121,10 +122,13 @@ pub(super) async fn relocate(compute: &Compute, record: &Record) -> Result<Next>
     }
     let mut tx = compute.store.write_as_system(RECONCILER).await?;
     let request = next_room(&mut tx, record).await?;
-    let placed = place(compute, &mut tx, record, &request).await?;
+    // A member that moved could land on a node that is not patched, and leave its cluster with two drivers.
+    let stays = record.training_cluster.is_some() && rollouts::is_patching_under(&mut tx, record.id).await?;
+    let placed =
+        if stays { Err(None) } else { place(compute, &mut tx, record, &request).await?.map_err(Some) };
     let Ok(chosen) = placed else {
         drop(tx);
-        if placed.is_err_and(|refusal| refusal.way_can_be_made) {
+        if placed.is_err_and(|refusal| refusal.is_some_and(|refusal| refusal.way_can_be_made)) {
             return compute.make_way(&request).await.map(|()| Next::NOW);
         }
         if record.interrupted {
@@ -133,7 +137,9 @@ pub(super) async fn relocate(compute: &Compute, record: &Record) -> Result<Next>
         if !record.parked {
             park(compute, record, true).await?;
         }
-        let reason = if request.node.is_some() {
+        let reason = if stays {
+            "Waiting for its node to be patched."
+        } else if request.node.is_some() {
             "Waiting for the node that has its disk."
         } else if record.node_unclean && record.node_drained_by.is_none() {
             "Waiting for GPUs on its node to be cleaned, or for room on another."
@@ -177,6 +183,7 @@ async fn vacate(mut tx: WriteTx, claim: &Leaving) -> Result<()> {
     }
     let successors = claims::waiting_for(&mut tx, claim.id).await?;
     INSTANCES.wake_all(&mut tx, &successors).await?;
+    rollouts::wake(&mut tx, claim.node.id).await?;
     calendar::offer_room(&mut tx).await?;
     if claim.gpus == 0 {
         claims::release(&mut tx, claim.id).await?;

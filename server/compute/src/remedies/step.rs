@@ -44,6 +44,7 @@ struct NodeState {
     has_bmc: bool,
     dirty: bool,
     retired: bool,
+    updating: bool,
     /// Someone is working on it, so it may be off on purpose.
     attended: bool,
     ticket_for_silence: Option<bool>,
@@ -60,6 +61,8 @@ pub(super) async fn step(compute: Compute, id: NodeId) -> Result<Next> {
     let called_for = called_for(&mut tx, id, record.as_ref().map(|record| record.id)).await?;
     let mut record = match (record, called_for) {
         _ if state.retired => return Ok(Next::Rest),
+        // A node whose driver is being replaced looks broken. Each of those steps has a deadline.
+        (None, _) if state.updating => return Ok(Next::Stalled(STALL)),
         (None, Some((action, cause))) => Record::open(&mut tx, &node, action, cause, Origin::Fault).await?,
         (None, None) if state.lost && !state.attended => {
             Record::open(&mut tx, &node, RemedyAction::Reboot, LOST.to_owned(), Origin::Outage).await?
@@ -122,6 +125,10 @@ impl NodeState {
                       exists (select from claims where node_id = n.id and phase in ('releasing', 'cleaning'))
                           and not kinds && '{cleaning_failed, fault}' as "dirty!",
                       'retired' = any(kinds) as "retired!",
+                      exists (
+                          select from rollout_nodes
+                          where node_id = n.id and open and step in ('updating', 'rebooting', 'checking', 'validating')
+                      ) as "updating!",
                       kinds && '{operator, drain, maintenance, layout, awaiting_agent}'
                           and not exists (
                               select from claims where node_id = n.id and phase in ('active', 'releasing') and not parked

@@ -30,6 +30,7 @@ mod receipts;
 mod remedies;
 mod repairs;
 mod reservations;
+mod rollouts;
 mod shop;
 mod spot;
 mod ssh_keys;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use berth_compute::orchestrator::*;
 use berth_lab::{World, WorldSettings};
-use berth_types::{OrgId, ProjectId, Secret};
+use berth_types::{OrgId, ProjectId, Secret, Version};
 use berth_wire::clusters::Finding;
 use futures::{StreamExt, future::BoxFuture, stream::BoxStream};
 use parking_lot::Mutex;
@@ -37,8 +37,12 @@ pub struct Script {
     /// What a GPU Operator says, if there is one.
     pub mig_progress: Option<MigProgress>,
     pub divisions: Vec<Division>,
+    /// The nodes whose drivers the GPU Operator was asked for, and their versions.
+    pub drivers: Vec<(String, String)>,
     /// So many of the next changes to disks are made, and the caller is told that they failed.
     pub disk_replies_to_lose: u32,
+    /// The words of each command that was run in a workload.
+    pub commands: Vec<Vec<String>>,
     /// What every workload has printed.
     pub logs: Option<Result<String, OrchestratorError>>,
 }
@@ -126,6 +130,11 @@ impl Orchestrator for Unreliable {
         Ok(self.script.lock().mig_progress)
     }
 
+    async fn select_driver(&self, node: &str, version: &Version) -> Result<(), OrchestratorError> {
+        self.script.lock().drivers.push((node.to_owned(), version.to_string()));
+        Ok(())
+    }
+
     async fn workloads(&self) -> Result<Vec<(WorkloadKey, WorkloadState)>, OrchestratorError> {
         self.reach()?.workloads().await
     }
@@ -190,6 +199,7 @@ impl Orchestrator for Unreliable {
         key: WorkloadKey,
         command: Command,
     ) -> Result<BoxStream<'static, Output>, OrchestratorError> {
+        self.script.lock().commands.push(command.words.clone());
         self.reach()?.run(key, command).await
     }
 

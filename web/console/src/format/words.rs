@@ -23,6 +23,7 @@ use berth_wire::{
     planning::StrandedBy,
     policy::QuotaRequestState,
     reservations::{PaymentPlan, ReservationState},
+    rollouts::{RolloutState, UpdateMethod, UpdateStep},
     storage::VolumeState,
     training::{ClusterKind, ClusterState, HealthCheck},
     webhooks::WebhookDeliveryState,
@@ -144,6 +145,16 @@ labels! {
     SupportAccess { Read = "See instances", Manage = "See and manage instances" }
     SupportState {
         Requested = "Requested", Active = "Active", Denied = "Denied", Ended = "Ended", Lapsed = "Lapsed"
+    }
+    RolloutState {
+        Running = "Running", Paused = "Paused", RollingBack = "Rolling back", Cancelling = "Cancelling", Done = "Done",
+        RolledBack = "Rolled back", Cancelled = "Cancelled"
+    }
+    UpdateMethod { Program = "Update program", GpuOperator = "GPU Operator" }
+    UpdateStep {
+        Waiting = "Waiting", Signalled = "Checkpointing", Draining = "Draining", Updating = "Updating",
+        Rebooting = "Rebooting", Checking = "Checking", Validating = "Validating", Failed = "Failed",
+        Updated = "Updated", Restored = "Restored", Skipped = "Skipped"
     }
     VolumeState {
         Provisioning = "Provisioning", Ready = "Ready", Growing = "Growing", Deleting = "Deleting", Failed = "Failed"

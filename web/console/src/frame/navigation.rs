@@ -74,6 +74,7 @@ impl Sidebar {
                     Some(entry("Catalog", LuLayoutGrid, paths.catalog())),
                     Some(entry("Reservations", LuCalendarDays, paths.reservations())),
                     may(OrderRead, entry("Orders", LuReceiptText, paths.orders())),
+                    may(InstanceRead, entry("Patch windows", LuCalendarClock, paths.patch_windows())),
                     may(InstanceRead, entry("Cleaning receipts", LuFileCheck, paths.receipts())),
                 ],
             ),
@@ -139,6 +140,7 @@ impl Sidebar {
                 ],
             ),
             ("Security", vec![may(FleetRead, "Advisories", LuShieldAlert, "/admin/advisories")]),
+            ("Security", vec![may(FleetRead, "Rollouts", LuRefreshCw, "/admin/rollouts")]),
             (
                 "Capacity",
                 vec![

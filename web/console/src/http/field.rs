@@ -58,6 +58,7 @@ parsed!(BuiltInRole, GroupSource, OperatorRole, Permission, SubjectKind, Support
 parsed!(ExportFormat, FactorKind, Outcome, QuotaRequestState, QuotaResource, Sharing, SignUpMode, Standing);
 parsed!(ClusterCheck, IncidentKind, LayoutKind, MigProfile, ObjectName, PowerState, RemedyAction, Repository);
 parsed!(berth_types::ResourceName, berth_wire::training::ClusterKind, FabricKind, SubnetManagerKind);
+parsed!(Component, Version, berth_wire::rollouts::UpdateMethod, berth_wire::rollouts::UpdateStep);
 parsed!(PaymentPlan, ReservationId, ReservationState, WebhookDeliveryState);
 
 /// The items of a group of checkboxes, or of a line that commas or spaces divide. As in CSV, double

@@ -55,6 +55,11 @@ impl Form {
         }
     }
 
+    pub fn replace(&mut self, name: &str, value: String) {
+        self.fields.retain(|field| field.0 != name);
+        self.fields.push((name.to_owned(), value));
+    }
+
     /// What was sent in the field `file`.
     pub fn file(&self) -> Result<Arc<[u8]>> {
         self.file_within(MAX_FILE_BYTES)

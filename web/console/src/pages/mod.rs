@@ -9,6 +9,7 @@ pub mod money;
 pub mod operator;
 pub mod personal;
 pub mod public;
+pub mod rollouts;
 pub mod tenant;
 pub mod webhooks;
 

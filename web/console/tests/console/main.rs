@@ -11,5 +11,6 @@ mod fleet;
 mod forms;
 mod money;
 mod reference;
+mod rollouts;
 mod sessions;
 mod work;

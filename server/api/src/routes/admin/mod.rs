@@ -17,6 +17,7 @@ mod planning;
 mod power;
 mod requests;
 mod reservations;
+mod rollouts;
 mod servicing;
 mod storage;
 mod training;
@@ -39,6 +40,7 @@ pub(super) fn routes() -> Routes {
         .merge(servicing::routes())
         .merge(health::routes())
         .merge(incidents::routes())
+        .merge(rollouts::routes())
         .merge(power::routes())
         .merge(planning::routes())
         .merge(reservations::routes())

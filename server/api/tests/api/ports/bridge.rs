@@ -83,6 +83,7 @@ bridge_and_pass_on! {
     grow_disk(disk: &Disk) -> ();
     remove_disk(disk: &Disk) -> ();
     check(plan: &CheckPlan) -> Vec<Finding>;
+    select_driver(node: &str, version: &berth_types::Version) -> ();
     remove_project(project: ProjectId) -> ();
     dedicate_node(node: &str, org: Option<OrgId>) -> ();
     divide_node(node: &str, division: &Division) -> ();

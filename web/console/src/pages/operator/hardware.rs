@@ -73,6 +73,9 @@ pub fn stack(stack: &Stack) -> AnyView {
         .into_iter()
         .chain(add_ons.iter().map(|(name, version)| (*name, version)))
         .fold(Facts::new(), |facts, (name, version)| facts.or_dash(name, version.clone()));
+    let word = |yes: Option<bool>| yes.map(|yes| if yes { "Yes" } else { "No" });
+    let facts =
+        facts.or_dash("Uses CDI", word(stack.cdi)).or_dash("Update program", word(stack.update_program));
     Card::new("Versions").body(facts.view())
 }
 

@@ -38,6 +38,14 @@ pub fn outline(incident: &Incident) -> String {
     format!("{} in {} · {}", incident.kind.label(), incident.regions.join(", "), period(incident))
 }
 
+/// Where a tenant reads of it. A rollout's window is not public.
+pub fn tenant_path(tenant: &Tenant, incident: &Incident) -> String {
+    match incident.rollout_id {
+        Some(_) => format!("{}/{}", tenant.paths().patch_windows(), incident.id),
+        None => public_path(incident),
+    }
+}
+
 /// Its place on the status page.
 pub fn public_path(incident: &Incident) -> String {
     format!("/status#{}", incident.id)

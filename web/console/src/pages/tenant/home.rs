@@ -88,7 +88,7 @@ async fn add_incidents(tenant: &Tenant, attention: &mut Attention) -> Result<()>
         let detail = format!("{}, for {touched}. {}.", incident.kind.label(), incidents::period(&incident));
         attention.add(
             incidents::tone(&incident),
-            incidents::public_path(&incident),
+            incidents::tenant_path(tenant, &incident),
             incident.title,
             Some(detail),
         );

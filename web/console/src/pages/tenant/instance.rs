@@ -90,7 +90,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                 {reclaim_notice(&instance)}
                 {explanation(&instance, &here)}
                 {steps(instance.state).map(|steps| view! { <Steps steps=steps /> })}
-                {health.incidents()}
+                {health.incidents(&tenant)}
                 {figures}
                 <div class="split"><div class="column">{main}</div> <div class="column">{side}</div></div>
             });

@@ -38,7 +38,7 @@ impl Health {
         })
     }
 
-    pub fn incidents(&self) -> AnyView {
+    pub fn incidents(&self, tenant: &Tenant) -> AnyView {
         let notice = |incident: &Incident| {
             let effect = match (incident.kind, incident.state) {
                 (IncidentKind::Maintenance, IncidentState::Scheduled) => {
@@ -52,7 +52,7 @@ impl Health {
                 incident.title,
                 incidents::period(incident)
             );
-            let remedy = Some((incidents::public_path(incident), "See the updates"));
+            let remedy = Some((incidents::tenant_path(tenant, incident), "See the updates"));
             view! { <Notice tone=incidents::tone(incident) text=text remedy=remedy /> }
         };
         self.incidents.iter().map(notice).collect_view().into_any()

@@ -46,6 +46,7 @@ const IN_ORGS: Needs = &[
         /P/new-login /P/new-secret /P/secrets/{secret} /P/secrets/{secret}/delete /P/new-template
         /P/templates/{template}/delete /P/new-volume /P/snapshots/{snapshot}/delete /P/volumes/{volume}/attach
         /P/volumes/{volume}/delete /P/volumes/{volume}/detach /P/volumes/{volume}/grow /P/volumes/{volume}/snapshot"),
+    (InstanceRead, InstanceManage, "/patch-windows /patch-windows/{window}"),
     (OrderRead, OrderRead, "/orders /orders/{order} /reservations/{reservation}"),
     (BillingRead, BillingManage, "/quotes/{quote}"),
     (BillingManage, BillingManage, "/new-reservation /quotes/{quote}/delete /reservations/{reservation}/cancel
@@ -74,6 +75,9 @@ const IN_ADMIN: Needs = &[
         /sites/{site}/delete /sites/{site}/racks/{rack}/delete /clusters/{cluster}/accept /clusters/{cluster}/check
         /clusters/{cluster}/withdraw /N/rating /new-power-cap /pools/{pool}/rating /power-caps/{cap}/delete
         /sites/{site}/power-budget /sites/{site}/racks/{rack}/power-budget"),
+    (FleetRead, FleetManage, "/rollouts /rollouts/{rollout} /rollouts/{rollout}/cancel /rollouts/{rollout}/pause
+        /rollouts/{rollout}/resume /rollouts/{rollout}/roll-back"),
+    (FleetManage, FleetManage, "/new-rollout"),
     (FleetRead, FleetManage, "/fabrics /fabrics/{fabric}"),
     (FleetManage, FleetManage, "/new-fabric /fabrics/{fabric}/check /fabrics/{fabric}/delete /fabrics/{fabric}/edit
         /fabrics/{fabric}/import /fabrics/{fabric}/manager /fabrics/{fabric}/manager/delete"),
