@@ -127,6 +127,7 @@ ids! {
     FabricId, "fabric_", "fabric";
     FactorId, "factor_", "factor";
     FeedId, "feed_", "advisory_feed";
+    FindingId, "finding_", "finding";
     GroupId, "grp_", "group";
     HoldId, "hold_", "hold";
     ImageId, "img_", "image";

@@ -19,6 +19,7 @@ pub mod costs;
 pub mod credentials;
 pub mod estate;
 pub mod fabric;
+pub mod findings;
 pub mod fleet;
 pub mod health;
 pub mod iam;

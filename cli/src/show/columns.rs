@@ -85,6 +85,7 @@ Revenue          total hourly_rate currency
 Rollout          id component version state nodes updated out failed deadline
 RolloutNode      node step wave previous_version reported_version window_starts_at note
 Role             name display_name permissions
+SecurityFinding  id kind state times last_seen_at subject
 ServiceAccount   name role created_at
 Session          id current last_used_at last_used_ip user_agent
 Site             name display_name region racks

@@ -21,6 +21,7 @@ pub struct Credentials {
     pub token_signing_key: PathBuf,
     pub token_checking_key: PathBuf,
     pub tokens: PathBuf,
+    pub audit_token: String,
     certificate_pem: String,
     admin_token: String,
     berth_token: String,
@@ -39,9 +40,22 @@ impl Credentials {
             token_signing_key: home.write_secret("service-account.key", &token_key.serialize_pem())?,
             token_checking_key: home.write_secret("service-account.pub", &token_key.public_key_pem())?,
             tokens: home.write_secret("tokens.csv", &tokens)?,
+            audit_token: random_secret(),
             certificate_pem: cert.pem(),
             admin_token,
             berth_token,
+        })
+    }
+
+    /// Berth's certificate is not checked, since its authority may not have been made yet.
+    pub fn audit_kubeconfig(&self, url: &str) -> Value {
+        json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "berth",
+            "contexts": [{ "name": "berth", "context": { "cluster": "berth", "user": "api-server" } }],
+            "clusters": [{ "name": "berth", "cluster": { "server": url, "insecure-skip-tls-verify": true } }],
+            "users": [{ "name": "api-server", "user": { "token": self.audit_token } }],
         })
     }
 

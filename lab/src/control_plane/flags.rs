@@ -64,6 +64,14 @@ pub fn api_server(credentials: &Credentials, port: u16, etcd_port: u16) -> Vec<S
     flags
 }
 
+pub fn audit(policy: &Path, webhook: &Path) -> [String; 3] {
+    [
+        format!("--audit-policy-file={}", policy.display()),
+        format!("--audit-webhook-config-file={}", webhook.display()),
+        "--audit-webhook-batch-max-wait=1s".into(),
+    ]
+}
+
 pub fn scheduler(credentials: &Credentials, port: u16, kubeconfig: &Path) -> Vec<String> {
     let mut flags = serving(credentials, port);
     flags.extend([

@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Ok, Result};
+use berth_types::Secret;
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
@@ -37,6 +38,7 @@ pub struct ControlPlane {
     /// In the order in which they are stopped.
     processes: [Process; 4],
     kubeconfig: PathBuf,
+    audit_token: Secret,
     _home: Home,
 }
 
@@ -51,6 +53,11 @@ impl ControlPlane {
 
     /// Starts the cluster whose data is in `directory`, or a new one.
     pub async fn start(directory: &Path) -> Result<Self> {
+        Self::start_audited(directory, None).await
+    }
+
+    /// The same, with an API server that sends its audit events to this `https` address on loopback.
+    pub async fn start_audited(directory: &Path, webhook: Option<&str>) -> Result<Self> {
         Self::installed()?;
         let home = Home::claim(directory).await?;
         let credentials = Credentials::generate(&home)?;
@@ -62,8 +69,14 @@ impl ControlPlane {
         let mut etcd = spawn(&home, "etcd", etcd_flags).await?;
         etcd.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, etcd_port)).await?) }).await?;
 
-        let mut api =
-            spawn(&home, "kube-apiserver", flags::api_server(&credentials, api_port, etcd_port)).await?;
+        let mut api_flags = flags::api_server(&credentials, api_port, etcd_port);
+        if let Some(url) = webhook {
+            let policy = home.write_secret("audit-policy.yaml", berth_kubernetes::AUDIT_POLICY)?;
+            let config =
+                home.write_secret("audit.kubeconfig", &credentials.audit_kubeconfig(url).to_string())?;
+            api_flags.extend(flags::audit(&policy, &config));
+        }
+        let mut api = spawn(&home, "kube-apiserver", api_flags).await?;
         answering(&mut api, &credentials, api_port, "/readyz").await?;
         // Nodes keep their leases here. The server makes it in the background.
         answering(&mut api, &credentials, api_port, "/api/v1/namespaces/kube-node-lease").await?;
@@ -77,7 +90,8 @@ impl ControlPlane {
         answering(&mut scheduler, &credentials, scheduler_port, "/readyz").await?;
         answering(&mut controllers, &credentials, controllers_port, "/healthz").await?;
 
-        Ok(Self { processes: [controllers, scheduler, api, etcd], kubeconfig, _home: home })
+        let audit_token = Secret::new(credentials.audit_token);
+        Ok(Self { processes: [controllers, scheduler, api, etcd], kubeconfig, audit_token, _home: home })
     }
 
     /// The one that all tests of this process share, so their nodes need names of their own.
@@ -101,6 +115,11 @@ impl ControlPlane {
         &self.kubeconfig
     }
 
+    /// What the API server shows its audit webhook, until the next start.
+    pub fn audit_token(&self) -> &Secret {
+        &self.audit_token
+    }
+
     pub async fn stop(self) {
         for process in self.processes {
             process.stop(STOP).await;
@@ -110,11 +129,10 @@ impl ControlPlane {
 
 /// Applies what an operator would, and the lab's storage.
 async fn set_up(home: &Home, kubeconfig: &Path) -> Result<()> {
-    let [role, policies, tenants] = berth_kubernetes::CLUSTER_SETUP;
-    let file = home
-        .write_secret("setup.yaml", &[role, policies, tenants, include_str!("storage.yaml")].join("---\n"))?;
+    let files = [&berth_kubernetes::CLUSTER_SETUP[..], &[include_str!("storage.yaml")]].concat();
+    let file = home.write_secret("setup.yaml", &files.join("---\n"))?;
     let mut kubectl = tokio::process::Command::new(find_program("kubectl")?);
-    kubectl.args(["apply", "--server-side", "--validate=false", "--filename"]).arg(file);
+    kubectl.args(["apply", "--server-side", "--force-conflicts", "--validate=false", "--filename"]).arg(file);
     let applied =
         kubectl.env("KUBECONFIG", kubeconfig).env("KUBECACHEDIR", home.join("cache")).output().await?;
     anyhow::ensure!(applied.status.success(), "kubectl apply: {}", String::from_utf8_lossy(&applied.stderr));

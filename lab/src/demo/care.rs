@@ -20,7 +20,7 @@ pub(super) async fn begin(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// After it: a failing disk, an incident that is over, and maintenance to come.
+/// After it: a failing disk, an incident that is over, maintenance to come, and a finding.
 pub(super) async fn finish(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
     lab.fleet
         .hardware("us-a100-002")
@@ -42,6 +42,7 @@ pub(super) async fn finish(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
     for incident in incidents {
         lab.services.compute.create_incident(operator, request(incident)?).await?;
     }
+    lab.simulate_refused_pod(operator, "demo-intruder").await?;
     fill_charts(lab).await
 }
 

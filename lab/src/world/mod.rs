@@ -1,5 +1,6 @@
 //! A running installation on simulated servers, and the controls that `/v1/dev` and tests have over it.
 
+mod audit;
 mod faults;
 mod real;
 mod stock;
@@ -14,7 +15,7 @@ use std::{
 
 use berth_advisories::AdvisorySettings;
 use berth_compute::{
-    ComputeSettings, KubernetesSettings, RemedySettings, Services, Settings, WebhookSettings,
+    ComputeSettings, FindingSettings, KubernetesSettings, RemedySettings, Services, Settings, WebhookSettings,
 };
 use berth_fabric::FabricSettings;
 use berth_fleet::FleetSettings;
@@ -61,6 +62,7 @@ pub fn lab_settings() -> (StoreSettings, Settings) {
         driver_deadline: seconds(1),
         slurm_image: crate::real_node::SLURM_IMAGE.parse().ok(),
         slurm_period: seconds(2),
+        findings: FindingSettings { period: seconds(5), ..FindingSettings::default() },
         remedies: RemedySettings { fence_after: seconds(3), ..RemedySettings::default() },
         ..ComputeSettings::default()
     };

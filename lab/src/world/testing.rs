@@ -40,6 +40,8 @@ impl Default for WorldSettings {
         // Only a test that waits for silence should have to fear a busy machine.
         services.fleet.silence_after *= 10;
         services.compute.remedies.fence_after *= 1000;
+        // Many tests place a burst of orders, and then count mails or events.
+        services.compute.findings.period *= 1000;
         services.compute.ports_url = Some("http://*.localhost:8081".to_owned());
         let (store, cluster) =
             (StoreSettings { max_connections: 12, ..store }, Arc::new(MemoryCluster::default()));

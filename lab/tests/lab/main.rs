@@ -4,6 +4,7 @@
 mod children;
 mod contract;
 mod kubernetes_drivers;
+mod kubernetes_drift;
 mod kubernetes_faults;
 mod kubernetes_guards;
 mod kubernetes_members;

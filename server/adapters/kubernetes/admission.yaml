@@ -1,3 +1,6 @@
+# Berth puts a changed policy back. Whoever changes one here or in tenants.yaml after a release raises its label
+# `berth.dev/version`, which is 0 if absent, or replicas of the earlier release would undo that.
+#
 # What no pod in a project's namespace may be, whoever makes it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

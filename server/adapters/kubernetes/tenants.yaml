@@ -6,7 +6,7 @@ metadata:
 # The policy of the same name keeps each of these to tenants' namespaces.
 rules:
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate], resourceNames: [berth-tenant-viewer, berth-tenant-manager]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get, create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get, create, patch, delete]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind], resourceNames: [berth-tenant-viewer, berth-tenant-manager]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, patch, bind, escalate], resourceNames: [berth-kinds-viewer, berth-kinds-manager]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [get, create, patch]}
@@ -90,7 +90,7 @@ spec:
           w.?matchConditions.orValue([]).exists(c, c.expression == "request.namespace.startsWith('berth-kube-')"))
     - message: Berth may bind a role only to a service account of that namespace
       expression: >-
-        variables.kind != 'rolebindings' ||
+        variables.kind != 'rolebindings' || object == null ||
         variables.it.?subjects.orValue([]).all(s, s.kind == 'ServiceAccount' && s.namespace == request.namespace)
     - message: Berth may open only add-ons' kinds to tenants
       expression: >-

@@ -55,8 +55,7 @@ pub(crate) async fn admit(
     let (mut parts, body) = request.into_parts();
     services.iam.limit_address(trace::origin())?;
     let limit = body_limit(&services, &parts).await;
-    let body =
-        tokio::time::timeout(BODY_TIMEOUT, read(body, limit)).await.map_err(|_| Refusal::incomplete())??;
+    let body = read_in_time(body, limit).await?;
 
     // Only now, or a slow body would let a request outlast its caller's revocation.
     let ctx = caller(&services, &parts.headers, trace::origin()).await?;
@@ -83,7 +82,7 @@ pub(crate) async fn admit(
     Ok(response)
 }
 
-fn bearer(headers: &HeaderMap) -> Result<Option<Secret>, Error> {
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<Option<Secret>, Error> {
     let Some(value) = headers.get(header::AUTHORIZATION) else { return Ok(None) };
     match value.to_str().ok().and_then(|value| value.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Some(Secret::new(token.trim()))),
@@ -99,6 +98,10 @@ fn if_match(headers: &HeaderMap) -> Result<Option<i64>, Error> {
         tags if tags.contains(',') => Err(Error::invalid("If-Match", "Send one tag.")),
         tag => Ok(Some(tag.trim_start_matches("W/").trim_matches('"').parse().unwrap_or(-1))),
     }
+}
+
+pub(crate) async fn read_in_time(body: Body, limit: usize) -> Result<Bytes, Refusal> {
+    tokio::time::timeout(BODY_TIMEOUT, read(body, limit)).await.map_err(|_| Refusal::incomplete())?
 }
 
 /// The body, less the byte-order mark that some editors put in a file.

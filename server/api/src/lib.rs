@@ -8,6 +8,7 @@ pub mod reply;
 
 mod gate;
 mod health;
+mod kubernetes_audit;
 mod openapi;
 mod proxies;
 mod routes;
@@ -21,6 +22,7 @@ use axum::{
 use berth_compute::Services;
 use berth_kernel::Error;
 pub use gate::MAX_BODY_BYTES;
+pub use kubernetes_audit::audit_webhook;
 pub use openapi::Document;
 pub use proxies::TrustedProxies;
 pub use trace::trace_requests;
@@ -38,6 +40,7 @@ pub fn router(services: Services, extra: Routes) -> (Router, Document) {
         .route_layer(gate.clone())
         .route("/healthz", get(health::alive))
         .route("/readyz", get(health::ready))
+        .merge(audit_webhook())
         .method_not_allowed_fallback(async || reply::Refusal::wrong_method())
         .merge(scim::routes().route_layer(gate).layer(middleware::map_response(scim::translate_refusal)))
         .route("/v1", unknown())

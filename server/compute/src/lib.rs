@@ -13,6 +13,7 @@ mod checks;
 mod claims;
 mod cluster;
 mod costs;
+mod findings;
 mod incidents;
 mod instances;
 mod invariants;
@@ -58,6 +59,7 @@ use berth_kernel::{Error, Result, Store};
 use berth_types::{Currency, ImageReference, Name};
 pub use calendar::CapacitySettings;
 use cluster::Cluster;
+pub use findings::{AUDIT_PATH, AuditSource, FindingSettings, MAX_AUDIT_BYTES, keeper_of};
 pub use instances::InstancePath;
 pub use invariants::check_invariants;
 use orchestrator::Orchestrator;
@@ -105,6 +107,7 @@ pub struct ComputeSettings {
     pub maintenance_notice: Duration,
     /// How long an updated node may take to report its new version.
     pub driver_deadline: Duration,
+    pub findings: FindingSettings,
     pub remedies: RemedySettings,
     pub capacity: CapacitySettings,
 }
@@ -126,6 +129,7 @@ impl Default for ComputeSettings {
             relist_period: Duration::from_secs(30),
             maintenance_notice: Duration::from_hours(72),
             driver_deadline: Duration::from_mins(10),
+            findings: FindingSettings::default(),
             remedies: RemedySettings::default(),
             capacity: CapacitySettings::default(),
         }

@@ -80,6 +80,7 @@ impl Services {
         self.advisories.start(&tasks);
         checks::start(&self.compute, &tasks).await?;
         reconcile::start(&self.compute, &tasks);
+        crate::findings::start(&self.compute, &tasks);
         self.webhooks.start(&tasks);
         Ok(tasks)
     }

@@ -1,4 +1,4 @@
-//! The proxy that tenants' kubeconfigs point at, and the webhook that API servers call. Both need TLS, which it ends itself
+//! The proxy that tenants' kubeconfigs point at, and the webhooks that API servers call. All need TLS, which it ends itself
 //! with a certificate from the installation's authority.
 
 use std::{sync::Arc, time::Duration};
@@ -68,6 +68,7 @@ impl KubernetesProxy {
     pub async fn serve(self, listener: TcpListener, shutdown: CancellationToken) {
         let app = Router::new()
             .route(WEBHOOK_PATH, post(review))
+            .merge(berth_api::audit_webhook())
             .fallback(answer)
             .with_state(self.services)
             .layer(middleware::from_fn_with_state(TrustedProxies::default(), berth_api::trace_requests));

@@ -43,6 +43,7 @@ fn table() -> impl Iterator<Item = Route> {
         operator::routes::table,
         fabrics::table,
         rollouts::table,
+        crate::pages::findings::table,
         money::table,
         webhooks::table,
     ]

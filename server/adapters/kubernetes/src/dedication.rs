@@ -21,24 +21,30 @@ pub fn patch(
         let taken = format!("node {} is dedicated by another installation", node.name_any());
         return org.map_or(Ok(None), |_| Err(OrchestratorError::Unavailable(taken)));
     }
-    let value = org.map(|org| org.to_string());
-    let wanted = value.clone().map(|value| Taint {
-        key: DEDICATED.into(),
-        value: Some(value),
-        effect: "NoSchedule".into(),
-        ..Taint::default()
-    });
-    let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
-    let (present, mut others): (Vec<_>, Vec<_>) = taints.cloned().partition(|taint| taint.key == DEDICATED);
-    if present == wanted.as_slice() && node.labels().get(DEDICATED) == value.as_ref() {
+    let (taints, in_place) = taints(node, org);
+    if in_place && node.labels().get(DEDICATED) == org.map(|org| org.to_string()).as_ref() {
         return Ok(None);
     }
-    others.extend(wanted);
     Ok(Some(json!({
         "metadata": {
             "resourceVersion": node.resource_version(),
             "labels": { DEDICATED: org, INSTALLATION: org.map(|_| installation) },
         },
-        "spec": { "taints": others },
+        "spec": { "taints": taints },
     })))
+}
+
+/// All the taints that the node should have, and whether it has them.
+pub fn taints(node: &Node, org: Option<OrgId>) -> (Vec<Taint>, bool) {
+    let wanted = org.map(|org| Taint {
+        key: DEDICATED.into(),
+        value: Some(org.to_string()),
+        effect: "NoSchedule".into(),
+        ..Taint::default()
+    });
+    let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
+    let (present, mut others): (Vec<_>, Vec<_>) = taints.cloned().partition(|taint| taint.key == DEDICATED);
+    let in_place = present == wanted.as_slice();
+    others.extend(wanted);
+    (others, in_place)
 }

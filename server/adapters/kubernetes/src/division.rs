@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 pub const PLUGIN_CONFIG: &str = "nvidia.com/device-plugin.config";
-const MIG_CONFIG: &str = "nvidia.com/mig.config";
+pub const MIG_CONFIG: &str = "nvidia.com/mig.config";
 const MIG_STATE: &str = "nvidia.com/mig.config.state";
 /// The GPU Operator puts it on the nodes where it runs its MIG manager.
 const MIG_MANAGER: &str = "nvidia.com/gpu.deploy.mig-manager";

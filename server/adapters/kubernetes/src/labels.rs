@@ -4,7 +4,6 @@ use std::str::FromStr;
 
 use berth_compute::orchestrator::WorkloadKey;
 use berth_types::InstallationId;
-use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 pub const INSTALLATION: &str = "berth.dev/installation";
@@ -18,6 +17,8 @@ pub const RUN: &str = "berth.dev/run";
 pub const VERSION: &str = "berth.dev/version";
 /// On the namespaces and pods of a cluster's check.
 pub const PROBE: &str = "berth.dev/probe";
+/// On a pod in a tenant's namespace that neither the tenant nor a controller has made.
+pub const OUTSIDER: &str = "berth.dev/outsider";
 /// A node with this label has no kubelet.
 pub const SIMULATED: &str = "berth.dev/simulated";
 /// Both a label and a taint of a dedicated node. Its value is the org's id.
@@ -32,7 +33,7 @@ pub fn belongs_to(installation: InstallationId, object: &impl ResourceExt) -> bo
 }
 
 /// `None` for a pod that only borrows a workload's labels, as a copy made for debugging does.
-pub fn workload_key(pod: &Pod) -> Option<WorkloadKey> {
+pub fn workload_key(pod: &impl ResourceExt) -> Option<WorkloadKey> {
     let key = WorkloadKey {
         project: parsed(pod, PROJECT)?,
         instance: parsed(pod, INSTANCE)?,

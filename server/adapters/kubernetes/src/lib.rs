@@ -13,6 +13,7 @@ mod driver;
 mod error;
 mod exec;
 mod framed;
+mod guard;
 mod labels;
 mod launch;
 mod manifest;
@@ -22,6 +23,7 @@ mod quantity;
 mod space;
 mod status;
 mod tenants;
+mod warden;
 mod watch;
 
 pub use client::{ConnectError, Timeouts, client};
@@ -30,6 +32,11 @@ pub use labels::{SIMULATED, selector};
 pub use manifest::{disk::snapshots, gpu_resource, pod::GATE_IMAGE};
 pub use orchestrator::Kubernetes;
 
-/// Berth's account and role, the admission policies, and what tenants' namespaces need.
-pub const CLUSTER_SETUP: [&str; 3] =
-    [include_str!("../rbac.yaml"), include_str!("../admission.yaml"), include_str!("../tenants.yaml")];
+/// Berth's account and role, the admission policies, what tenants' namespaces need, and leave to restore policies.
+pub const CLUSTER_SETUP: [&str; 4] = [
+    include_str!("../rbac.yaml"),
+    include_str!("../admission.yaml"),
+    include_str!("../tenants.yaml"),
+    include_str!("../restore.yaml"),
+];
+pub const AUDIT_POLICY: &str = include_str!("../audit-policy.yaml");

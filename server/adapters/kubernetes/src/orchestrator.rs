@@ -8,7 +8,7 @@ use std::{collections::HashMap, path::Path};
 use async_trait::async_trait;
 use berth_compute::orchestrator::{
     AddOns, Change, CheckPlan, ClusterNode, Command, Disk, Division, Files, MAX_LOG_BYTES, MigProgress,
-    NOTHING_RUNS, Network, Orchestrator, OrchestratorError, Output, Tenants, Workload, WorkloadKey,
+    NOTHING_RUNS, Network, Orchestrator, OrchestratorError, Output, Tenants, Warden, Workload, WorkloadKey,
     WorkloadState, project_namespace,
 };
 use berth_types::{InstallationId, OrgId, ProjectId, Secret, Version};
@@ -23,6 +23,7 @@ use kube::{
     api::{DeleteParams, ListParams, LogParams, Patch, PatchParams, Preconditions},
     runtime::watcher,
 };
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{
@@ -34,8 +35,9 @@ use crate::{
         pod::{CONTAINER, INSTALLER},
     },
     nodes,
-    space::{Object, Space},
+    space::{Notes, Object, Space},
     status,
+    warden::Seen,
     watch::differences,
 };
 
@@ -46,6 +48,8 @@ pub struct Kubernetes {
     pub(crate) client: Client,
     pub(crate) installation: InstallationId,
     timeouts: Timeouts,
+    pub(crate) notes: Notes,
+    pub(crate) seen: Mutex<Seen>,
 }
 
 impl Kubernetes {
@@ -59,7 +63,7 @@ impl Kubernetes {
     }
 
     pub fn new(client: Client, installation: InstallationId, timeouts: Timeouts) -> Self {
-        Self { client, installation, timeouts }
+        Self { client, installation, timeouts, notes: Notes::default(), seen: Mutex::default() }
     }
 
     pub(crate) fn pods(&self, key: WorkloadKey) -> Api<Pod> {
@@ -67,7 +71,8 @@ impl Kubernetes {
     }
 
     pub(crate) fn space(&self, org: OrgId, project: ProjectId) -> Space {
-        Space { client: self.client.clone(), owner: Owner { installation: self.installation, org, project } }
+        let owner = Owner { installation: self.installation, org, project };
+        Space { client: self.client.clone(), owner, notes: self.notes.clone(), restoring: false }
     }
 
     pub(crate) fn all<K: Object<DynamicType = ()>>(&self) -> Api<K> {
@@ -334,6 +339,10 @@ impl Orchestrator for Kubernetes {
 
     fn tenants(&self) -> &dyn Tenants {
         self
+    }
+
+    fn warden(&self) -> Option<&dyn Warden> {
+        Some(self)
     }
 
     fn changes(&self) -> BoxStream<'static, Change> {

@@ -1,9 +1,9 @@
 //! Makes a project's namespace and what guards it. It runs before every start, so an object that
 //! went missing is back before the next pod is.
 
-use std::fmt::Debug;
+use std::{fmt::Debug, sync::Arc};
 
-use berth_compute::orchestrator::{Network, OrchestratorError};
+use berth_compute::orchestrator::{Deviation, Network, OrchestratorError};
 use berth_types::InstallationId;
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -16,11 +16,13 @@ use kube::{
     Api, Client, Resource, ResourceExt,
     api::{Patch, PatchParams, PostParams},
 };
+use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
     error::{classify, lost_race},
+    guard::stamped,
     labels,
     manifest::{Owner, network},
 };
@@ -30,11 +32,17 @@ pub trait Object: Resource + Clone + Debug + Serialize + DeserializeOwned + Send
 
 impl<K: Resource + Clone + Debug + Serialize + DeserializeOwned + Send + 'static> Object for K {}
 
+/// What others had changed, and Berth's ordinary work has put back since the last sweep.
+pub type Notes = Arc<Mutex<Vec<Deviation>>>;
+
 /// One project's namespace.
 #[derive(Clone)]
 pub struct Space {
     pub client: Client,
     pub owner: Owner,
+    pub notes: Notes,
+    /// Whether this is a sweep, which takes back an object of Berth's name whatever its labels now say.
+    pub restoring: bool,
 }
 
 impl Space {
@@ -45,7 +53,7 @@ impl Space {
     /// Makes the namespace if it is missing, and leaves its level as it is otherwise.
     pub async fn open(&self) -> Result<(), OrchestratorError> {
         let namespaces = Api::<Namespace>::all(self.client.clone());
-        self.make(&namespaces, self.owner.namespace(false)).await.map(drop)
+        self.make(&namespaces, stamped::<Namespace>(self.owner.namespace(false))).await.map(drop)
     }
 
     pub async fn prepare(
@@ -57,11 +65,11 @@ impl Space {
         let owner = self.owner;
         let (accounts, services, quotas) =
             (self.api::<ServiceAccount>(), self.api::<Service>(), self.api::<ResourceQuota>());
-        self.ensure(&Api::<Namespace>::all(self.client.clone()), owner.namespace(admits_root)).await?;
+        self.guard(&Api::<Namespace>::all(self.client.clone()), owner.namespace(admits_root)).await?;
         tokio::try_join!(
             self.ensure(&accounts, owner.service_account()),
             self.ensure(&services, owner.names()),
-            self.ensure(&quotas, owner.quota(gpus)),
+            self.guard(&quotas, owner.quota(gpus)),
             self.fence(network),
         )
         .map(drop)
@@ -70,7 +78,7 @@ impl Space {
     pub async fn fence(&self, network: &Network) -> Result<(), OrchestratorError> {
         let policies = self.api::<NetworkPolicy>();
         let (deny, allow) = (network::default_deny(self.owner), network::allow(self.owner, network));
-        tokio::try_join!(self.ensure(&policies, deny), self.ensure(&policies, allow)).map(drop)
+        tokio::try_join!(self.guard(&policies, deny), self.guard(&policies, allow)).map(drop)
     }
 
     /// Creates the object unless it exists.
@@ -78,7 +86,11 @@ impl Space {
         let wanted: K = typed(&manifest)?;
         loop {
             if let Some(found) = api.get_opt(&wanted.name_any()).await.map_err(classify)? {
-                return must_belong_to(self.owner.installation, &found).map(|()| found);
+                return if self.restoring {
+                    Ok(found)
+                } else {
+                    must_belong_to(self.owner.installation, &found).map(|()| found)
+                };
             }
             let created = api.create(&PostParams::default(), &wanted).await;
             if !created.as_ref().is_err_and(lost_race) {
@@ -90,11 +102,9 @@ impl Space {
     /// Creates the object, or brings ours up to date. Server-side apply would be shorter, but it cannot
     /// be told to leave another installation's object alone.
     pub async fn ensure<K: Object>(&self, api: &Api<K>, manifest: Value) -> Result<(), OrchestratorError> {
-        let version = |object: &K| labels::parsed::<i64>(object, labels::VERSION);
-        let wanted = version(&typed(&manifest)?);
         loop {
             let found = self.make(api, manifest.clone()).await?;
-            if covers(&json!(found), &manifest) || version(&found) > wanted {
+            if covers(&json!(found), &manifest) {
                 return Ok(());
             }
             let mut patch = manifest.clone();

@@ -11,6 +11,7 @@ mod conventions;
 mod credentials;
 mod fabrics;
 mod factors;
+mod findings;
 mod fleet;
 mod idempotency;
 mod machines;

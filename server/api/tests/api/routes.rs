@@ -37,6 +37,7 @@ pub fn all() -> impl Iterator<Item = &'static (&'static str, OpenTo, &'static st
         crate::advisories::ROUTES,
         crate::capacity::ROUTES,
         crate::clusters::ROUTES,
+        crate::findings::ROUTES,
         crate::webhooks::ROUTES,
     ]);
     ROUTES.iter().chain(others.flatten())

@@ -2,6 +2,7 @@
 
 mod advisories;
 mod capacity;
+mod findings;
 mod kubernetes;
 mod ports;
 mod source;
@@ -62,6 +63,7 @@ pub struct Config {
     instances: Instances,
     fleet: Fleet,
     capacity: capacity::Capacity,
+    findings: findings::Findings,
     sessions: Sessions,
     mail: Option<Mail>,
     stripe: Option<Stripe>,
@@ -170,6 +172,7 @@ impl Default for Config {
             instances: Instances::default(),
             fleet: Fleet::default(),
             capacity: capacity::Capacity::default(),
+            findings: findings::Findings::default(),
             sessions: Sessions::default(),
             mail: None,
             stripe: None,
@@ -290,6 +293,7 @@ impl Config {
         check_range("fleet.remedy_limit_nodes", self.fleet.remedy_limit_nodes, 0..=10_000)?;
         check_range("fleet.remedy_limit_percent", self.fleet.remedy_limit_percent, 0..=100)?;
         check_range("fleet.maintenance_notice_hours", self.fleet.maintenance_notice_hours, 0..=2160)?;
+        self.findings.check()?;
         Ok(self.capacity.check()?)
     }
 
@@ -363,6 +367,7 @@ impl Config {
             removal_deadline: Duration::from_secs(self.instances.removal_deadline_seconds),
             maintenance_notice: Duration::from_hours(self.fleet.maintenance_notice_hours),
             capacity: self.capacity.settings(),
+            findings: self.findings.settings(),
             remedies: RemedySettings {
                 fence_after: Duration::from_secs(self.fleet.fence_after_seconds),
                 deadline: Duration::from_secs(self.fleet.remedy_deadline_seconds),

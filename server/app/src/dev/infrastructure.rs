@@ -6,7 +6,7 @@ use anyhow::Context;
 use berth_lab::{
     ControlPlane, IdentityProvider, KubernetesCluster, MemoryCluster, Postgres, RealNode, SimulatedCluster,
 };
-use berth_types::InstallationId;
+use berth_types::{InstallationId, Secret};
 
 use super::{Options, OrchestratorKind, data_dir::DataDir};
 
@@ -18,7 +18,7 @@ pub struct Infrastructure {
 }
 
 impl Infrastructure {
-    pub async fn start(dir: &DataDir, options: &Options) -> anyhow::Result<Self> {
+    pub async fn start(dir: &DataDir, options: &Options, audit_webhook: &str) -> anyhow::Result<Self> {
         let postgres = async {
             let postgres = Postgres::start(&dir.postgres()).await?;
             berth_kernel::migrate(&postgres.url()).await.with_context(|| {
@@ -34,7 +34,7 @@ impl Infrastructure {
                 println!("Using the in-memory orchestrator instead of Kubernetes: {missing:#}");
                 return Ok(None);
             }
-            ControlPlane::start(&dir.kubernetes()).await.map(Some)
+            ControlPlane::start_audited(&dir.kubernetes(), Some(audit_webhook)).await.map(Some)
         };
         // Everything else works without it.
         let provider = async {
@@ -68,6 +68,10 @@ impl Infrastructure {
 
     pub fn kubeconfig(&self) -> Option<&Path> {
         self.control_plane.as_ref().map(ControlPlane::kubeconfig)
+    }
+
+    pub fn audit_token(&self) -> Option<&Secret> {
+        self.control_plane.as_ref().map(ControlPlane::audit_token)
     }
 
     pub async fn cluster(&self, installation: InstallationId) -> anyhow::Result<Arc<dyn SimulatedCluster>> {

@@ -15,7 +15,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use berth_compute::Services;
+use berth_compute::{AUDIT_PATH, Services};
 use berth_console::ConsoleSettings;
 use berth_kernel::{Clock, Store};
 use berth_lab::{
@@ -82,12 +82,15 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let shutdown = shutdown_on_signal()?;
     let dir = Arc::new(DataDir::open(&options).await?);
     let web = bind("--listen", options.listen).await?;
-    let Some(infrastructure) = shutdown.run_until_cancelled(Infrastructure::start(&dir, &options)).await
+    let kubernetes = bind_as_before(&dir, "kubernetes").await?;
+    let audit_webhook = format!("https://{}{AUDIT_PATH}lab", kubernetes.1);
+    let Some(infrastructure) =
+        shutdown.run_until_cancelled(Infrastructure::start(&dir, &options, &audit_webhook)).await
     else {
         return Ok(ExitCode::SUCCESS);
     };
     let infrastructure = infrastructure?;
-    let outcome = run_on(&infrastructure, &options, &dir, web, shutdown).await;
+    let outcome = run_on(&infrastructure, &options, &dir, web, kubernetes, shutdown).await;
     dir.withdraw_ready();
     infrastructure.stop().await;
     outcome.map(|()| ExitCode::SUCCESS)
@@ -111,6 +114,7 @@ async fn run_on(
     options: &Options,
     dir: &Arc<DataDir>,
     (web, listening): (TcpListener, SocketAddr),
+    (kubernetes, kubernetes_address): (TcpListener, SocketAddr),
     shutdown: CancellationToken,
 ) -> anyhow::Result<()> {
     let (store_settings, mut settings) = lab_settings();
@@ -121,7 +125,6 @@ async fn run_on(
     let (ports, ports_address) = bind_as_before(dir, "ports").await?;
     let ports_url = format!("http://*.localhost:{}", ports_address.port());
     settings.compute.ports_url = Some(ports_url.clone());
-    let (kubernetes, kubernetes_address) = bind_as_before(dir, "kubernetes").await?;
     if let Some(settings) = &mut settings.compute.kubernetes {
         settings.url = format!("https://{kubernetes_address}");
         settings.webhook_url = format!("{}{}", settings.url, berth_ports::WEBHOOK_PATH);
@@ -148,6 +151,9 @@ async fn run_on(
         let token = seed::bring_up(&lab, dir).await?;
         if let Some(node) = infrastructure.real_node() {
             lab.sell_real_node(node).await?;
+        }
+        if let Some(token) = infrastructure.audit_token() {
+            lab.accept_audit_token(token).await?;
         }
         anyhow::Ok(token)
     };

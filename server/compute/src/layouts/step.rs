@@ -134,12 +134,8 @@ async fn request(
         .replicas
         .map(|replicas| record.config.clone().unwrap_or_else(|| format!("berth-time-slice-{replicas}")));
     cluster.dedicate_node(&node.name, record.org).await?;
-    cluster
-        .divide_node(
-            &node.name,
-            &Division { mig_config: has_operator.then(|| record.mig_config(pool)), plugin_config },
-        )
-        .await?;
+    let division = Division { mig_config: has_operator.then(|| record.mig_config(pool)), plugin_config };
+    cluster.divide_node(&node.name, &division).await?;
 
     let Some((mut tx, key)) = record.write(compute, node).await? else { return Ok(Next::NOW) };
     let mut command = None;
@@ -154,9 +150,11 @@ async fn request(
         command = Some(commands::request(&mut tx, &key, CommandKind::Partition, &slices).await?.uuid());
     }
     sqlx::query!(
-        "update layouts set requested = true, command_id = $2 where node_id = $1",
+        "update layouts set requested = true, command_id = $2, mig_label = $3, plugin_label = $4 where node_id = $1",
         node.id.uuid(),
-        command
+        command,
+        division.mig_config,
+        division.plugin_config,
     )
     .execute(tx.conn())
     .await?;

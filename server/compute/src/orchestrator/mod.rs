@@ -7,6 +7,7 @@ mod disk;
 mod member;
 mod session;
 mod tenants;
+mod warden;
 mod workload;
 
 use std::collections::HashMap;
@@ -17,7 +18,7 @@ use berth_types::{OrgId, ProjectId, Secret, Version};
 use berth_wire::clusters::Finding;
 use futures::stream::BoxStream;
 
-pub use self::{check::*, disk::*, member::*, session::*, tenants::*, workload::*};
+pub use self::{check::*, disk::*, member::*, session::*, tenants::*, warden::*, workload::*};
 
 /// One cluster.
 #[async_trait]
@@ -95,6 +96,11 @@ pub trait Orchestrator: Send + Sync + 'static {
     async fn logs(&self, key: WorkloadKey, lines: u32) -> Result<String, OrchestratorError>;
 
     fn tenants(&self) -> &dyn Tenants;
+
+    /// `None` for a cluster that nobody but Berth can change.
+    fn warden(&self) -> Option<&dyn Warden> {
+        None
+    }
 
     /// Hints that something is worth reading again. The stream never ends, and may miss changes.
     fn changes(&self) -> BoxStream<'static, Change>;

@@ -47,6 +47,10 @@ pub fn project_namespace(project: ProjectId) -> String {
     format!("berth-{project}").replace('_', "-")
 }
 
+pub fn project_of_namespace(namespace: &str) -> Option<ProjectId> {
+    namespace.strip_prefix("berth-")?.replace('-', "_").parse().ok()
+}
+
 #[derive(Clone, Debug)]
 pub struct Workload {
     pub key: WorkloadKey,

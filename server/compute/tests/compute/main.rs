@@ -11,6 +11,7 @@ mod contents;
 mod cpus;
 mod fabric;
 mod faults;
+mod findings;
 mod homes;
 mod incidents;
 mod invariants;

@@ -1,5 +1,7 @@
 //! Describing a change, and writing it down.
 
+use std::net::IpAddr;
+
 use berth_types::{EventId, Id, OrgId};
 use berth_wire::audit::{ActorKind, AuditEvent, Outcome};
 use serde::Serialize;
@@ -22,6 +24,7 @@ pub struct Event {
     outcome: Outcome,
     orgs: Vec<OrgId>,
     installation: bool,
+    staff: Option<(String, Option<IpAddr>)>,
 }
 
 impl Event {
@@ -37,6 +40,7 @@ impl Event {
             outcome: Outcome::Success,
             orgs: Vec::new(),
             installation: false,
+            staff: None,
         }
     }
 
@@ -68,6 +72,11 @@ impl Event {
     /// For an attempt that changed nothing.
     pub fn refused(self) -> Self {
         Self { outcome: Outcome::Refused, ..self }
+    }
+
+    /// For what one of the operator's staff did outside Berth, under the name that they have there.
+    pub fn by_staff(self, name: String, ip: Option<IpAddr>) -> Self {
+        Self { staff: Some((name, ip)), installation: true, ..self }
     }
 
     /// Files it in the installation's log, whichever orgs' it is in too.
@@ -140,7 +149,12 @@ pub(crate) async fn write(tx: &mut Tx, mut event: Event) -> Result<Vec<OrgId>> {
         event.orgs.iter().map(|org| org.uuid()).chain(installation.then_some(INSTALLATION)).collect();
 
     let (actor, origin) = (tx.ctx.actor(), tx.ctx.origin());
+    let (actor_name, ip) = match &event.staff {
+        Some((name, ip)) => (Some(name.as_str()), *ip),
+        None => (actor.name(), origin.and_then(|origin| origin.ip)),
+    };
     let actor_kind = match actor {
+        _ if event.staff.is_some() => ActorKind::Operator,
         Actor::User { .. } if as_operator => ActorKind::Operator,
         Actor::User { .. } => ActorKind::User,
         Actor::ServiceAccount { .. } => ActorKind::ServiceAccount,
@@ -148,12 +162,9 @@ pub(crate) async fn write(tx: &mut Tx, mut event: Event) -> Result<Vec<OrgId>> {
         Actor::System(_) => ActorKind::System,
         Actor::Anonymous => ActorKind::Anonymous,
     };
-    let (salt, ip) = (
-        hex::encode(rand::random::<[u8; 16]>()),
-        origin.and_then(|origin| origin.ip).map(|ip| ip.to_string()),
-    );
+    let (salt, ip) = (hex::encode(rand::random::<[u8; 16]>()), ip.map(|ip| ip.to_string()));
     let personal =
-        json!({ "salt": salt, "actor_name": actor.name(), "target_name": event.target_email, "ip": ip });
+        json!({ "salt": salt, "actor_name": actor_name, "target_name": event.target_email, "ip": ip });
     let written = AuditEvent {
         id: EventId::generate(),
         sequence: 0,
@@ -161,7 +172,7 @@ pub(crate) async fn write(tx: &mut Tx, mut event: Event) -> Result<Vec<OrgId>> {
         action: event.action.to_owned(),
         actor_kind,
         actor_id: actor.id(),
-        actor_name: actor.name().map(str::to_owned),
+        actor_name: actor_name.map(str::to_owned),
         credential_id: tx.ctx.credential().map(|credential| credential.id),
         ip,
         outcome: event.outcome,

@@ -15,6 +15,7 @@ use berth_wire::{
     compute::{InstanceState, OrderKind, OrderState},
     estate::ImportEffect,
     fabric::{FabricKind, PartitionState, SubnetManagerKind},
+    findings::{FindingKind, FindingState},
     fleet::{HoldKind, PowerState},
     health::{CheckResult, FaultClass, RemedyAction, RemedyStep},
     incidents::{DowntimeCause, IncidentKind, IncidentState, RegionStanding},
@@ -81,6 +82,12 @@ labels! {
         Tenant = "The tenant's own", Notice = "Only noted", Validate = "Needs validation", Reset = "Needs a reset",
         Reboot = "Needs a reboot", Repair = "Needs a repair"
     }
+    FindingKind {
+        Drift = "Drift", GpuConfiguration = "GPU configuration", DevicePlugin = "Device plugin",
+        OperatorBinding = "Binding to the GPU Operator", ForeignPod = "Pod from elsewhere", RefusedPod = "Refused pod",
+        BusyGpu = "Busy GPU", OrderBurst = "Burst of orders", Unwatched = "Not watched"
+    }
+    FindingState { Open = "Open", Undone = "Undone", Ended = "Ended" }
     GpuVendor { Nvidia = "NVIDIA", Amd = "AMD" }
     GroupSource { Manual = "By hand", Provider = "From the identity provider", Directory = "From the directory" }
     HoldKind {

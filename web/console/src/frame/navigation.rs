@@ -141,6 +141,7 @@ impl Sidebar {
             ),
             ("Security", vec![may(FleetRead, "Advisories", LuShieldAlert, "/admin/advisories")]),
             ("Security", vec![may(FleetRead, "Rollouts", LuRefreshCw, "/admin/rollouts")]),
+            ("Security", vec![may(FleetRead, "Findings", LuRadar, "/admin/findings")]),
             (
                 "Capacity",
                 vec![

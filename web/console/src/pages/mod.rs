@@ -5,6 +5,7 @@ pub mod advisories;
 pub mod capacity;
 pub mod clusters;
 pub mod fabrics;
+pub mod findings;
 pub mod money;
 pub mod operator;
 pub mod personal;

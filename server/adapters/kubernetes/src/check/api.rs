@@ -159,7 +159,7 @@ mod tests {
 
     #[test]
     fn every_rule_of_the_role_is_read() {
-        assert_eq!(role().count(), include_str!("../../rbac.yaml").matches("verbs").count());
+        assert_eq!(role().count(), include_str!("../../rbac.yaml").matches("\"verbs\"").count());
     }
 
     #[test]

@@ -20,6 +20,7 @@ use tokio::time::timeout;
 use crate::{
     Kubernetes,
     error::classify,
+    guard::stamped,
     labels,
     space::{Space, typed},
 };
@@ -109,7 +110,7 @@ async fn sweep(cluster: &Kubernetes) -> Result<(), OrchestratorError> {
 /// Guarded as a tenant's is, for an org that does not exist.
 async fn trial_space(cluster: &Kubernetes, plan: &CheckPlan) -> Result<Space, OrchestratorError> {
     let space = cluster.space(OrgId::generate(), ProjectId::generate());
-    let mut namespace = space.owner.namespace(true);
+    let mut namespace = stamped::<Namespace>(space.owner.namespace(true));
     namespace["metadata"]["labels"][labels::PROBE] = json!("true");
     cluster.all::<Namespace>().create(&PostParams::default(), &typed(&namespace)?).await.map_err(classify)?;
     space.prepare(true, 0, &Network { blocked: plan.blocked_networks.clone(), ..Network::default() }).await?;

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD as BASE64};
 use berth_compute::orchestrator::{Hardware, TenantSpace, Vlan, tenant_namespace};
-use berth_types::OrgId;
+use berth_types::{OrgId, TrainingClusterId};
 use serde_json::{Map, Value, json};
 
 use super::{Owner, gib, gpu_resource, member};
@@ -13,7 +13,7 @@ pub const VIEWER: &str = "viewer";
 pub const MANAGER: &str = "manager";
 /// The NetworkAttachmentDefinition's name does not change with the VLAN, so a pod that waited through a stop gets the new one.
 pub const FABRIC: &str = "fabric";
-const STORAGE_CLASSES: &str = "berth.dev/storage-classes";
+pub const STORAGE_CLASSES: &str = "berth.dev/storage-classes";
 const QUEUE: &str = "main";
 
 /// They keep one tenant from filling the operator's etcd.
@@ -38,6 +38,11 @@ const OF_EACH_OPENED_KIND: i32 = 500;
 
 pub fn account(role: &str) -> String {
     format!("berth-tenant-{role}")
+}
+
+/// The user that a tenant's requests are forwarded as.
+pub fn user(cluster: TrainingClusterId, role: &str) -> String {
+    format!("system:serviceaccount:{}:{}", tenant_namespace(cluster), account(role))
 }
 
 pub fn toleration(org: OrgId) -> Value {

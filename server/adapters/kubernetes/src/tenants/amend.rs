@@ -10,7 +10,7 @@ use crate::{
     labels,
     manifest::{
         gpu_resource,
-        tenant::{FABRIC, toleration},
+        tenant::{FABRIC, MANAGER, toleration, user},
     },
 };
 
@@ -22,7 +22,7 @@ type Change = (String, Value);
 pub fn review(installation: InstallationId, terms: &Terms<'_>, request: &Value) -> Value {
     let (object, old) = (&request["object"], &request["oldObject"]);
     let changes = match request["resource"]["resource"].as_str() {
-        Some("pods") => pod(terms, object, old),
+        Some("pods") => pod(terms, object, old, &request["userInfo"]["username"]),
         _ => Ok(claim(installation, terms, object)),
     };
     let mut response = match changes {
@@ -58,7 +58,7 @@ fn image(container: &Value) -> &str {
     container["image"].as_str().unwrap_or_default()
 }
 
-fn pod(terms: &Terms<'_>, pod: &Value, old: &Value) -> Result<Vec<Change>, String> {
+fn pod(terms: &Terms<'_>, pod: &Value, old: &Value, by: &Value) -> Result<Vec<Change>, String> {
     if let Some(refusal) = containers(pod).find_map(|(_, container)| (terms.refuse_image)(image(container))) {
         return Err(refusal);
     }
@@ -77,6 +77,9 @@ fn pod(terms: &Terms<'_>, pod: &Value, old: &Value) -> Result<Vec<Change>, Strin
         with_entry(pod, "/spec/nodeSelector", labels::CLUSTER, json!(terms.cluster)),
         ("/spec/tolerations".to_owned(), json!(tolerations)),
     ];
+    if *by != user(terms.cluster, MANAGER) && pod["metadata"]["ownerReferences"].is_null() {
+        changes.push(with_entry(pod, "/metadata/labels", labels::OUTSIDER, json!("true")));
+    }
     if pod["spec"]["terminationGracePeriodSeconds"] == 0 {
         changes.push(("/spec/terminationGracePeriodSeconds".to_owned(), json!(1)));
     }

@@ -2,7 +2,7 @@
 
 use std::{io, pin::Pin, time::Duration};
 
-use berth_compute::orchestrator::{Forwarded, OrchestratorError, View, tenant_namespace};
+use berth_compute::orchestrator::{Forwarded, OrchestratorError, View};
 use berth_types::TrainingClusterId;
 use bytes::Bytes;
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt, stream};
@@ -15,7 +15,7 @@ use crate::{
     Kubernetes,
     error::classify,
     labels,
-    manifest::tenant::{MANAGER, VIEWER, account},
+    manifest::tenant::{MANAGER, VIEWER, user},
 };
 
 /// For an answer to begin. The API server gives up on a request after a minute.
@@ -92,8 +92,8 @@ async fn as_account(
 ) -> Result<Forwarded, OrchestratorError> {
     let (parts, body) = request.into_parts();
     let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
-    let user = format!("system:serviceaccount:{}:{}", tenant_namespace(cluster), account(role));
-    let outgoing = Request::builder().method(parts.method).uri(target).header("impersonate-user", user);
+    let outgoing =
+        Request::builder().method(parts.method).uri(target).header("impersonate-user", user(cluster, role));
     let mut outgoing = outgoing.body(body.into()).map_err(malformed)?;
     outgoing.headers_mut().extend(passed_on(&parts.headers));
 

@@ -52,11 +52,8 @@ impl Kubernetes {
         let (space, cluster) = (self.space(wanted.org, wanted.project), wanted.cluster);
         let tenant = Tenant { owner: space.owner, space: wanted };
         space.ensure(&self.all::<MutatingWebhookConfiguration>(), tenant.webhook()).await?;
-        space.ensure(&self.all::<Namespace>(), tenant.namespace()).await?;
-        for policy in [network::default_deny(space.owner), network::allow(space.owner, &wanted.network)] {
-            space.ensure(&self.of_tenant::<NetworkPolicy>(cluster), policy).await?;
-        }
-        space.ensure(&self.of_tenant::<ResourceQuota>(cluster), tenant.quota()).await?;
+        space.guard(&self.all::<Namespace>(), tenant.namespace()).await?;
+        self.guard_tenant(&space, &tenant).await?;
         let attachments = Api::<DynamicObject>::namespaced_with(
             self.client.clone(),
             &tenant.name(),
@@ -69,6 +66,28 @@ impl Kubernetes {
         for template in tenant.claim_templates() {
             space.make(&self.of_tenant::<ResourceClaimTemplate>(cluster), template).await?;
         }
+        self.bind_roles(&space, &tenant).await?;
+        self.make_queues(&space, &tenant).await
+    }
+
+    pub(crate) async fn guard_tenant(
+        &self,
+        space: &Space,
+        tenant: &Tenant<'_>,
+    ) -> Result<(), OrchestratorError> {
+        let TenantSpace { cluster, network, .. } = tenant.space;
+        for policy in [network::default_deny(space.owner), network::allow(space.owner, network)] {
+            space.guard(&self.of_tenant::<NetworkPolicy>(*cluster), policy).await?;
+        }
+        space.guard(&self.of_tenant::<ResourceQuota>(*cluster), tenant.quota()).await
+    }
+
+    pub(crate) async fn bind_roles(
+        &self,
+        space: &Space,
+        tenant: &Tenant<'_>,
+    ) -> Result<(), OrchestratorError> {
+        let cluster = tenant.space.cluster;
         for role in [VIEWER, MANAGER] {
             space.make(&self.of_tenant::<ServiceAccount>(cluster), tenant.service_account(role)).await?;
             // Applied, since only then does RBAC know the name of a Role that is being created.
@@ -79,10 +98,10 @@ impl Kubernetes {
                 .await
                 .map_err(classify)?;
             for binding in tenant.bindings(role) {
-                space.make(&self.of_tenant::<RoleBinding>(cluster), binding).await?;
+                space.guard(&self.of_tenant::<RoleBinding>(cluster), binding).await?;
             }
         }
-        self.make_queues(&space, &tenant).await
+        Ok(())
     }
 
     /// Its ResourceFlavors, ClusterQueues and LocalQueues, in the version that it prefers. `None` without Kueue.

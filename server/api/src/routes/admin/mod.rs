@@ -6,6 +6,7 @@ mod baselines;
 mod clusters;
 mod estate;
 mod fabrics;
+mod findings;
 mod fleet;
 mod health;
 mod images;
@@ -33,6 +34,7 @@ pub(super) fn routes() -> Routes {
         .merge(advisories::routes())
         .merge(baselines::routes())
         .merge(clusters::routes())
+        .merge(findings::routes())
         .merge(training::routes())
         .merge(fleet::routes())
         .merge(estate::routes())

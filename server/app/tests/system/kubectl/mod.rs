@@ -1,6 +1,7 @@
 //! Tenants' Kubernetes clusters, through `kubectl` and the real API server.
 
 mod add_ons;
+mod drift;
 mod guards;
 mod real_node;
 

@@ -17,6 +17,7 @@ use berth_types::{OrgId, Ref, TrainingClusterId};
 use berth_wire::training::{ClusterKind, ClusterState, CreateCluster};
 pub(crate) use nodes::tend_nodes;
 pub(crate) use placeholder::make_placeholder;
+pub(crate) use space::wanted_space;
 
 use super::Row;
 use crate::{Compute, calendar::Request, reconcile::INSTANCES};

@@ -73,6 +73,17 @@ pub(super) async fn describe(compute: &Compute, cluster: &Row, orchestrator: &st
     })
 }
 
+/// `None` if it has no namespace, or is being deleted.
+pub(crate) async fn wanted_space(compute: &Compute, id: TrainingClusterId) -> Result<Option<TenantSpace>> {
+    let mut tx = compute.store.read_as_system(RECONCILER).await?;
+    let cluster = Row::load(&mut tx, id).await?.filter(|cluster| cluster.state != ClusterState::Deleting);
+    let Some((cluster, orchestrator)) = cluster.zip(orchestrator(&mut tx, id).await?) else {
+        return Ok(None);
+    };
+    drop(tx);
+    describe(compute, &cluster, &orchestrator).await.map(Some)
+}
+
 /// Nothing announces a volume claim, so it never rests while the cluster exists.
 pub(super) async fn step(compute: Compute, id: TrainingClusterId) -> Result<Next> {
     let mut tx = compute.store.read_as_system(RECONCILER).await?;

@@ -34,6 +34,7 @@ pub async fn show(operator: Operator) -> Reply {
             .live()
             .badges(standing(&cluster))
             .actions(view! {
+                <LinkButton href=format!("{here}/audit-webhook") label="Audit webhook" icon=LuScrollText />
                 <LinkButton href=format!("{here}/accept") label="Accept risks" icon=LuShieldAlert unless=unless.clone() />
                 <ActionButton action=format!("{here}/check") label="Repeat the check" icon=LuRefreshCw look=Look::Primary unless=unless.clone() />
             })

@@ -43,6 +43,7 @@ pub async fn show(operator: Operator) -> Reply {
     power::add_attention(&sites, &mut attention);
     crate::pages::fabrics::add_attention(&operator, &mut attention).await?;
     crate::pages::rollouts::add_attention(&operator, &mut attention).await?;
+    crate::pages::findings::add_attention(&operator, &mut attention).await?;
     add_waiting(&operator, &mut attention).await?;
     if let Some((href, step, permission)) = next_step(&operator, &pools).await?
         && operator.lacks(permission).is_none()

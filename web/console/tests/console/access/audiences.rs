@@ -78,6 +78,8 @@ const IN_ADMIN: Needs = &[
     (FleetRead, FleetManage, "/rollouts /rollouts/{rollout} /rollouts/{rollout}/cancel /rollouts/{rollout}/pause
         /rollouts/{rollout}/resume /rollouts/{rollout}/roll-back"),
     (FleetManage, FleetManage, "/new-rollout"),
+    (FleetRead, FleetManage, "/findings /findings/{finding} /clusters/{cluster}/audit-webhook
+        /clusters/{cluster}/audit-webhook/delete"),
     (FleetRead, FleetManage, "/fabrics /fabrics/{fabric}"),
     (FleetManage, FleetManage, "/new-fabric /fabrics/{fabric}/check /fabrics/{fabric}/delete /fabrics/{fabric}/edit
         /fabrics/{fabric}/import /fabrics/{fabric}/manager /fabrics/{fabric}/manager/delete"),

@@ -138,6 +138,7 @@ pub async fn furnish(world: &World, tenant: &Tenant, issuer: &str) -> Result<Vec
         ("{pool}", "lab-1-h100".to_owned()),
         ("{class}", "standard".to_owned()),
         ("{cluster}", "lab".to_owned()),
+        ("{finding}", world.simulate_refused_pod(operator, "someone").await?.to_string()),
         ("{rule}", rule.to_string()),
         ("{region}", "lab-1".to_owned()),
     ];
