@@ -19,7 +19,7 @@ test: export RUSTC_WORKSPACE_WRAPPER = clippy-driver
 test: export CLIPPY_ARGS = --deny=warnings
 test: export BERTH_SERVER = $(TARGET)/debug/berth-server
 test: quick-lints provider-lints islands helper
-	@scripts/install.sh postgres kubernetes provider chromium node infiniband slurm fonts poppler focus
+	@scripts/install.sh postgres kubernetes provider chromium node infiniband slurm registry fonts poppler focus
 	cargo build --workspace --all-targets
 	cargo test --workspace --no-fail-fast -- --test-threads 4
 	$(MAKE) -C terraform-provider test

@@ -202,6 +202,20 @@ install_infiniband() {
     say "The tests on OpenSM need Linux, and: opensm ibsim-utils infiniband-diags"
 }
 
+# A registry and cosign, for the tests of signed images. Debian's package would start a service, so it is only unpacked.
+install_registry() {
+  if ! have cosign && conda_install cosign 'cosign=3'; then link "$tools/cosign/bin" cosign; fi
+  if ! have docker-registry && have apt-get dpkg-deb; then
+    say "Unpacking docker-registry into .tools/registry"
+    rm -rf "$tools/registry" && mkdir "$tools/registry"
+    [ "$(id -u)" != 0 ] || apt-get update -qq
+    if (cd "$tools/registry" && apt-get download -qq docker-registry && dpkg-deb --extract ./*.deb .); then
+      link "$tools/registry/usr/bin" docker-registry
+    fi
+  fi
+  have cosign docker-registry || say "The tests of signed images need cosign 3 and docker-registry."
+}
+
 has_font() {
   [ -n "$(find /usr/share/fonts /usr/local/share/fonts ~/.fonts ~/.local/share/fonts -name "$1" 2>/dev/null)" ]
 }
@@ -260,11 +274,12 @@ for part; do
     node) install_node ;;
     slurm) install_slurm ;;
     infiniband) install_infiniband ;;
+    registry) install_registry ;;
     fonts) install_fonts ;;
     go) install_go ;;
     tofu) install_tofu ;;
     poppler) install_poppler ;;
     focus) install_focus ;;
-    *) fail "Unknown part '$part'. The parts are postgres, kubernetes, wasm, linters, playwright, provider, python, chromium, node, infiniband, slurm, fonts, go, tofu, poppler and focus." ;;
+    *) fail "Unknown part '$part'. The parts are postgres, kubernetes, wasm, linters, playwright, provider, python, chromium, node, infiniband, slurm, registry, fonts, go, tofu, poppler and focus." ;;
   esac
 done

@@ -24,7 +24,9 @@ pub use control_plane::ControlPlane;
 pub use fabric::{OpenSm, SimulatedSubnet};
 pub use fleet::{Fittings, Servers, SimulatedFleet};
 pub use home::Home;
-pub use outside::{BmcEmulator, IdentityProvider, Mailbox, SmtpServer, outside, stripe};
+pub use outside::{
+    BmcEmulator, CosignKey, IdentityProvider, Mailbox, Registry, SignatureFormat, SmtpServer, outside, stripe,
+};
 pub use port::free_port;
 pub use postgres::{Postgres, TestDatabase};
 pub use programs::{find_program, or_skip, or_skip_even_in_ci};

@@ -163,6 +163,7 @@ ids! {
     RolloutId, "rollout_", "rollout";
     SecretId, "secret_", "secret";
     ServiceAccountId, "sa_", "service_account";
+    SigningKeyId, "sigkey_", "signing_key";
     SiteId, "site_", "site";
     SlaId, "sla_", "sla";
     StorageClassId, "class_", "storage_class";

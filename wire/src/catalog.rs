@@ -1,7 +1,7 @@
 //! Regions, pools, images, offerings and prices.
 
 use berth_types::{
-    Amount, CommandWord, Currency, DisplayName, ImageId, ImageReference, MigProfile, Name, ObjectName,
+    Amount, CommandWord, Currency, DisplayName, ImageId, ImageReference, MigProfile, Name, Note, ObjectName,
     OfferingId, PoolId, PriceId, Ref, RegionId, StatedTime, StorageClassId, text_enum,
 };
 use serde::{Deserialize, Serialize};
@@ -157,8 +157,34 @@ pub struct Image {
     /// Whether its instances run as root unless their order says otherwise.
     pub root: bool,
     pub gpu_vendor: Option<GpuVendor>,
+    /// The number of the version that `reference` is, which is the one that orders get.
+    pub current_version: i32,
+    /// Why that version was withdrawn, if it was. The image then takes no orders until it has another.
+    pub withdrawal_reason: Option<String>,
     pub retired: bool,
     pub version: i64,
+}
+
+/// One of the references that a catalog image has had.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ImageVersion {
+    pub image: String,
+    /// From 1.
+    pub number: i32,
+    pub reference: String,
+    pub current: bool,
+    #[serde(with = "time::serde::rfc3339")]
+    pub created_at: OffsetDateTime,
+    #[serde(with = "time::serde::rfc3339::option")]
+    pub withdrawn_at: Option<OffsetDateTime>,
+    pub withdrawal_reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WithdrawImageVersion {
+    /// The tenants who have the version are told this.
+    pub reason: Note,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -182,6 +208,7 @@ pub struct CreateImage {
 #[serde(deny_unknown_fields)]
 pub struct UpdateImage {
     pub display_name: Option<DisplayName>,
+    /// A new one makes a new version. An earlier one makes its version the current one again.
     pub reference: Option<ImageReference>,
     pub command: Option<Vec<CommandWord>>,
     pub root: Option<bool>,

@@ -36,6 +36,7 @@ pub mod power;
 pub mod reservations;
 pub mod rollouts;
 pub mod secrets;
+pub mod signing;
 pub mod sla;
 pub mod slurm;
 pub mod spending;
@@ -44,6 +45,7 @@ pub mod sso;
 pub mod storage;
 pub mod templates;
 pub mod training;
+pub mod trust;
 pub mod usage;
 pub mod webhooks;
 

@@ -17,6 +17,10 @@ pub struct Policy {
     pub approval_above: Option<Amount>,
     pub registries: Vec<Repository>,
     pub require_digest: bool,
+    /// Whether the org has signing keys, one of which must have signed each image.
+    pub require_signature: bool,
+    /// The pools that run only images which are signed by the operator's keys.
+    pub signed_pools: Vec<String>,
     /// Set by the operator, like the next. See `Restriction`.
     pub dedicated_only: bool,
     pub may_send_mail: bool,

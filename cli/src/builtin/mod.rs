@@ -85,6 +85,8 @@ builtins! { line;
     "slurm" "usage", "Count the GPU-seconds in saved output of sacct, offline",
         slurm::Usage::augment_args, slurm::usage(line, options(line)?);
     "audit" "verify", "Check an export, offline", verify::Audit::augment_args, verify::audit(options(line)?);
+    "trust-report" "verify", "Check a signed report, offline",
+        verify::Trust::augment_args, verify::trust(options(line)?);
     "receipt" "verify", "Check receipts, offline",
         verify::Receipts::augment_args, verify::receipts(options(line)?);
 }

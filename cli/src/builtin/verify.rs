@@ -1,10 +1,11 @@
-//! `berth audit verify` and `berth receipt verify`. Neither needs a context or a network.
+//! The `verify` of audit exports, receipts and trust reports. None needs a context or a network.
 
 use std::io::BufReader;
 
 use berth_proof::{
     audit::{Verdict, verify_export},
     receipt::{Authority, Receipt},
+    trust::verify_report,
 };
 use clap::Args;
 use serde_json::Value;
@@ -42,6 +43,16 @@ pub struct Receipts {
     authority: String,
 }
 
+#[derive(Args)]
+#[command(after_help = "It exits with 1 if the report was altered, and with 2 if it cannot be read.")]
+pub struct Trust {
+    /// From the console, or from `berth trust-report export --json`, or - for standard input
+    file: String,
+    /// The installation's key, as you noted it from `berth audit key`
+    #[arg(long, value_name = "HEX")]
+    public_key: Option<String>,
+}
+
 fn pass_if(good: bool) -> Result {
     if good { Ok(()) } else { Err(Failure::silent(Exit::Failed)) }
 }
@@ -50,6 +61,13 @@ pub async fn audit(Audit { file, public_key, through }: Audit) -> Result {
     let verdict =
         verify_export(BufReader::new(input::open_text(&file)?), public_key.as_deref(), through.as_deref());
     let verdict = verdict.map_err(|error| Failure::file(input::name(&file), error))?;
+    show::print(verdict.to_string()).await?;
+    pass_if(matches!(verdict, Verdict::Whole { .. }))
+}
+
+pub async fn trust(Trust { file, public_key }: Trust) -> Result {
+    let verdict = verify_report(&input::text(&file)?, public_key.as_deref());
+    let verdict = verdict.map_err(|cause| Failure::file(input::name(&file), cause))?;
     show::print(verdict.to_string()).await?;
     pass_if(matches!(verdict, Verdict::Whole { .. }))
 }

@@ -66,7 +66,7 @@ const PURCHASES: [(&str, &str); 3] = [("on_demand", "100"), ("spot", "40"), ("re
 const IMAGES: [(&str, &str, &str, Option<GpuVendor>); 3] = [
     ("pytorch-cuda", "PyTorch for CUDA", "pytorch/pytorch:latest", Some(Nvidia)),
     ("pytorch-rocm", "PyTorch for ROCm", "rocm/pytorch:latest", Some(Amd)),
-    ("ubuntu", "Ubuntu 24.04", "ubuntu:24.04", None),
+    ("ubuntu", "Ubuntu 24.04", "ubuntu:23.10", None),
 ];
 
 /// Name, region, whether it holds home disks, and USD for a GiB-hour.
@@ -121,6 +121,16 @@ pub async fn stock_catalog(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
         });
         catalog.create_image(operator, request(body)?).await?;
     }
+    let ubuntu = "ubuntu".parse()?;
+    catalog.update_image(operator, &ubuntu, request(json!({ "reference": "ubuntu:24.04" }))?).await?;
+    catalog
+        .withdraw_image_version(
+            operator,
+            &ubuntu,
+            1,
+            request(json!({ "reason": "It gets no more security updates." }))?,
+        )
+        .await?;
     let whole = OFFERINGS.map(|(model, gpus, amount)| {
         let pools: Vec<_> = POOLS.iter().filter(|pool| pool.gpu.1 == model).collect();
         let body = json!({

@@ -3,6 +3,7 @@
 mod bmc_emulator;
 mod identity_provider;
 mod mailbox;
+mod registry;
 mod smtp_server;
 pub mod stripe;
 
@@ -15,6 +16,7 @@ use berth_oidc::OpenId;
 pub use bmc_emulator::BmcEmulator;
 pub use identity_provider::IdentityProvider;
 pub use mailbox::Mailbox;
+pub use registry::{CosignKey, Registry, SignatureFormat};
 pub use smtp_server::SmtpServer;
 
 /// Mail stays in `mailbox`, and the only internal address that can be called is `provider`'s.

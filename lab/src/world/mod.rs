@@ -60,6 +60,7 @@ pub fn lab_settings() -> (StoreSettings, Settings) {
         removal_deadline: seconds(10),
         relist_period: seconds(5),
         driver_deadline: seconds(1),
+        registries: Some(Arc::new(berth_cosign::Cosign::new(Guard::loopback_only()))),
         slurm_image: crate::real_node::SLURM_IMAGE.parse().ok(),
         slurm_period: seconds(2),
         findings: FindingSettings { period: seconds(5), ..FindingSettings::default() },

@@ -3,8 +3,9 @@
 
 mod children;
 mod contract;
-mod kubernetes_drivers;
+mod cosign;
 mod kubernetes_drift;
+mod kubernetes_drivers;
 mod kubernetes_faults;
 mod kubernetes_guards;
 mod kubernetes_members;

@@ -8,7 +8,7 @@ use berth_wire::{
 };
 use serde_json::json;
 
-use crate::Catalog;
+use crate::{Catalog, image_versions};
 
 const MAX_COMMAND_WORDS: usize = 64;
 
@@ -16,8 +16,9 @@ macro_rules! select_images {
     ($rest:literal $(, $arg:expr)*) => {
         sqlx::query_as!(
             Image,
-            r#"select id, name, display_name, reference, command, root, gpu_vendor as "gpu_vendor: _", retired, version
-               from images "# + $rest $(, $arg)*
+            r#"select id, name, display_name, i.reference, command, root, gpu_vendor as "gpu_vendor: _", retired, version,
+                      number as current_version, withdrawal_reason
+               from images i join image_versions v on image_id = id and v.reference = i.reference "# + $rest $(, $arg)*
         )
     };
 }
@@ -36,6 +37,13 @@ pub async fn choose(tx: &mut Tx, field: &str, image: &Ref<ImageId>, vendor: GpuV
         _ if image.retired => {
             Err(Error::invalid(field, format!("The image {} is retired. Choose another.", image.name)))
         }
+        _ if let Some(reason) = &image.withdrawal_reason => Err(Error::invalid(
+            field,
+            format!(
+                "The operator has withdrawn the image {}. Choose another. The reason: {reason}",
+                image.name
+            ),
+        )),
         Some(needed) if needed != vendor => Err(Error::invalid(
             field,
             format!("The image {} needs {needed} GPUs, and these are {vendor}. Choose another.", image.name),
@@ -84,6 +92,7 @@ impl Catalog {
         .execute(tx.conn())
         .await
         .on_name_taken("images_name", "image", &request.name)?;
+        image_versions::note_current(&mut tx, &id.into()).await?;
         let image = find(&mut tx, &id.into()).await?;
         tx.commit(Event::new("image.create", id, &image.name).detail(json!(request)), image).await
     }
@@ -91,6 +100,7 @@ impl Catalog {
     pub async fn update_image(&self, ctx: &Ctx, image: &Ref<ImageId>, request: UpdateImage) -> Result<Image> {
         let mut tx = self.write(ctx).await?;
         let command = request.command.as_deref().map(words).transpose()?;
+        let before = find(&mut tx, image).await?.reference;
         sqlx::query!(
             "update images
              set display_name = coalesce($3, display_name), reference = coalesce($4, reference),
@@ -107,8 +117,13 @@ impl Catalog {
         )
         .execute(tx.conn())
         .await?;
+        image_versions::note_current(&mut tx, image).await?;
         let image = find(&mut tx, image).await?;
         tx.check_version(image.version - 1)?;
+        if let Some(reason) = image.withdrawal_reason.as_ref().filter(|_| before != image.reference) {
+            let detail = format!("That is version {}, which was withdrawn: {reason}", image.current_version);
+            return Err(Error::invalid("reference", detail));
+        }
         if request.retired == Some(true) {
             check_no_default(&mut tx, image.id).await?;
         }
@@ -120,7 +135,7 @@ async fn list(mut tx: Tx, with_retired: bool, page: &PageQuery) -> Result<Page<I
     let paging = Paging::<Name>::new(page)?;
     let (after, limit) = (paging.after_name(), paging.fetch());
     let images = select_images!(
-        "where name > $1 and ($2 or not retired) order by name limit $3",
+        "where name > $1 and ($2 or not retired and withdrawn_at is null) order by name limit $3",
         after,
         with_retired,
         limit

@@ -3,6 +3,7 @@
 //! Methods of [`Catalog`] serve callers. The modules' free functions serve higher services, inside
 //! their transactions.
 
+pub mod image_versions;
 pub mod images;
 pub mod mig;
 pub mod offerings;

@@ -5,6 +5,7 @@
 //! loops then bring the cluster into line through an [`orchestrator::Orchestrator`].
 
 pub mod orchestrator;
+pub mod registries;
 
 mod accounts;
 mod admission;
@@ -14,6 +15,7 @@ mod claims;
 mod cluster;
 mod costs;
 mod findings;
+mod images;
 mod incidents;
 mod instances;
 mod invariants;
@@ -42,6 +44,7 @@ mod sessions;
 mod spending;
 mod templates;
 mod training;
+mod trust;
 mod visitors;
 mod volumes;
 mod webhooks;
@@ -60,6 +63,7 @@ use berth_types::{Currency, ImageReference, Name};
 pub use calendar::CapacitySettings;
 use cluster::Cluster;
 pub use findings::{AUDIT_PATH, AuditSource, FindingSettings, MAX_AUDIT_BYTES, keeper_of};
+pub use images::KeyHolder;
 pub use instances::InstancePath;
 pub use invariants::check_invariants;
 use orchestrator::Orchestrator;
@@ -93,6 +97,8 @@ pub struct ComputeSettings {
     pub blocked_networks: Vec<String>,
     /// Holds `/berth-helper`. Without it, instances have no SFTP and no forwarded ports.
     pub helper_image: Option<String>,
+    /// Without it, no signing key can be added, and nothing starts that needs a signature.
+    pub registries: Option<Arc<dyn registries::Registries>>,
     /// What a Slurm cluster runs, unless its order names an image.
     pub slurm_image: Option<ImageReference>,
     /// How often a Slurm cluster's accounting is read, and its logins are compared with the project's people.
@@ -122,6 +128,7 @@ impl Default for ComputeSettings {
             kubernetes: None,
             blocked_networks: Vec::new(),
             helper_image: None,
+            registries: None,
             slurm_image: None,
             slurm_period: Duration::from_secs(60),
             start_deadline: Duration::from_secs(20 * 60),

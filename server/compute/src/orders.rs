@@ -113,6 +113,7 @@ impl Compute {
 pub(crate) fn is_refusal(error: &Error) -> bool {
     matches!(error, Error::OverLimit { .. } | Error::Conflict { code: "policy_denied", .. })
         || spending::REFUSALS.contains(&error.code())
+        || crate::images::REFUSALS.contains(&error.code())
         || RESERVATION_REFUSALS.contains(&error.code())
 }
 

@@ -23,7 +23,11 @@ pub(crate) async fn load(tx: &mut Tx) -> Result<(Policy, Currency)> {
         r#"select currency as "currency: Currency", regions as "regions?", offerings as "offerings?", isolations as "isolations?",
                   max_lifetime_hours, approval_above as "approval_above: Amount", p.version as "version?",
                   registries as "registries?", require_digest is true as "require_digest!",
-                  dedicated_only is true as "dedicated_only!", may_send_mail is true as "may_send_mail!"
+                  dedicated_only is true as "dedicated_only!", may_send_mail is true as "may_send_mail!",
+                  exists (select from signing_keys where holder = $1) as "require_signature!",
+                  array(
+                      select distinct (select name from pools where id = pool_id) from signing_keys where pool_id is not null
+                  ) as "signed_pools!"
            from orgs left join policies p on p.org_id = id left join restrictions r on r.org_id = id where id = $1"#,
         tx.org()?.uuid()
     );
@@ -38,6 +42,8 @@ pub(crate) async fn load(tx: &mut Tx) -> Result<(Policy, Currency)> {
         approval_above: row.approval_above,
         registries: registries.collect::<Result<_>>()?,
         require_digest: row.require_digest,
+        require_signature: row.require_signature,
+        signed_pools: row.signed_pools,
         dedicated_only: row.dedicated_only,
         may_send_mail: row.may_send_mail,
         version: row.version.unwrap_or(0),

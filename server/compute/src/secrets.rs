@@ -64,6 +64,21 @@ pub(crate) async fn login(tx: &mut Tx, project: ProjectId, image: &ImageReferenc
     Ok(Some(Login { registry: found.registry.host().to_owned(), username: found.username, password }))
 }
 
+/// For an instance whose order `named` its image so. A project's wrong password must not keep it from the catalog's.
+pub(crate) async fn login_if_own(
+    tx: &mut Tx,
+    project: ProjectId,
+    named: &str,
+    image: &ImageReference,
+) -> Result<Option<Login>> {
+    if is_own_image(named) { login(tx, project, image).await } else { Ok(None) }
+}
+
+/// A catalog image is named by a DNS label.
+pub(crate) fn is_own_image(named: &str) -> bool {
+    named.parse::<ImageReference>().is_ok_and(|image| image.is_qualified())
+}
+
 fn check(request: &SetSecret) -> Result<()> {
     let value = request.value.expose();
     if value.is_empty() || value.len() > MAX_BYTES || value.contains('\0') {

@@ -64,6 +64,7 @@ impl OrgPaths {
         support = "/support",
         top_up = "/top-up",
         transfer = "/transfer",
+        trust = "/trust",
         usage = "/usage",
         webhooks = "/webhooks",
     }

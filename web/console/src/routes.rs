@@ -8,7 +8,10 @@ use berth_kernel::Error;
 
 use crate::{
     http::{Console, Failure, refuse},
-    pages::{advisories, capacity, clusters, fabrics, money, operator, personal, public, rollouts, tenant, webhooks},
+    pages::{
+        advisories, capacity, clusters, fabrics, money, operator, personal, public, rollouts, tenant, trust,
+        webhooks,
+    },
 };
 
 pub(crate) type Route = (Method, &'static str, MethodRouter<Arc<Console>>);
@@ -45,6 +48,7 @@ fn table() -> impl Iterator<Item = Route> {
         rollouts::table,
         crate::pages::findings::table,
         money::table,
+        trust::table,
         webhooks::table,
     ]
     .into_iter()

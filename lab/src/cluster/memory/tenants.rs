@@ -90,6 +90,10 @@ impl Tenants for MemoryCluster {
         Err(OrchestratorError::Refused(SIMULATED.to_owned()))
     }
 
+    fn new_images(&self, _: &Value) -> std::collections::BTreeSet<String> {
+        Default::default()
+    }
+
     fn amend(&self, _: &Terms<'_>, _: &Value) -> Result<Value, OrchestratorError> {
         Err(OrchestratorError::Refused(SIMULATED.to_owned()))
     }

@@ -26,11 +26,13 @@ mod roles;
 mod secrets;
 mod security;
 mod service_accounts;
+mod signing_keys;
 mod slurm;
 mod ssh;
 mod sso;
 mod storage;
 mod templates;
+mod trust;
 mod webhooks;
 
 use utoipa::OpenApi;
@@ -68,6 +70,8 @@ pub(crate) fn all() -> Routes {
         .merge(money::routes())
         .merge(quotas::routes())
         .merge(policy::routes())
+        .merge(signing_keys::routes())
+        .merge(trust::routes())
         .merge(audit::routes())
         .merge(webhooks::routes())
         .merge(admin::routes())

@@ -74,6 +74,7 @@ pub async fn things(server: &Server) -> Value {
         "port": "web", "secret": "key", "class": "standard", "cluster": "lab", "volume": volume,
         "fabric": berth_lab::LAB_FABRIC,
         "finding": server.world.simulate_refused_pod(&server.world.operator, "someone").await.unwrap(),
+        "number": "1", "signing_key": "release",
         "snapshot": id("projects/default/snapshots", json!({ "name": "monday", "volume": "data" })).await,
         "template": id("projects/default/templates", order("usual")).await,
         "rule": id("network-rules", json!({ "from": "second", "to": "default" })).await,

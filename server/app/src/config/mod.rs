@@ -362,6 +362,7 @@ impl Config {
             kubernetes: self.kubernetes.as_ref().map(Kubernetes::settings).transpose()?,
             blocked_networks: self.instances.blocked_networks.0.clone(),
             helper_image: self.instances.helper_image.clone(),
+            registries: Some(Arc::new(berth_cosign::Cosign::new(self.guard()?))),
             slurm_image: self.instances.slurm_image.clone(),
             start_deadline: Duration::from_secs(self.instances.start_deadline_seconds),
             removal_deadline: Duration::from_secs(self.instances.removal_deadline_seconds),

@@ -33,7 +33,7 @@ pub(crate) use ticket::{Ask, Stage, Subject, Ticket};
 use crate::{
     Compute,
     calendar::{self, Refusal, Request},
-    claims, instances,
+    claims, images, instances,
     orchestrator::WorkloadKey,
     orders, queue, quotas,
     reconcile::INSTANCES,
@@ -67,15 +67,22 @@ impl Compute {
     }
 
     async fn answer(&self, ctx: &Ctx, org: &Ref<OrgId>, ask: Ask<'_>) -> Result<Answer> {
+        let mut verdict = None;
         for _ in 0..ATTEMPTS {
             let mut tx = self.store.write(ctx, ask.permission(), Scope::Org(org)).await?;
             let mut ticket = Ticket::prepare(&mut tx, ask).await?;
             crate::training::slurm::complete_order(&mut ticket, self.settings())?;
+            ticket.verdict.clone_from(&verdict);
+            if let Some(inquiry) = images::inquiry(&mut tx, &mut ticket).await? {
+                drop(tx);
+                verdict = Some(Box::pin(self.verify_image(&inquiry)).await?);
+                continue;
+            }
             match self.attempt(tx, &mut ticket).await {
                 Ok(Some(answer)) => return Ok(answer),
                 Ok(None) => {}
                 Err(error) if ticket.may_wait(self.store.clock().now()) && queue::mends(&error).is_some() => {
-                    return self.enqueue(ctx, org, ask, &error).await;
+                    return self.enqueue(ctx, org, ask, verdict, &error).await;
                 }
                 Err(error) => {
                     if ticket.stage.is_new() && orders::is_refusal(&error) {

@@ -8,7 +8,8 @@ use berth_iam::projects;
 use berth_kernel::{Error, Permission, Result, Tx, WriteTx, check_range};
 use berth_planner::Purpose;
 use berth_types::{
-    Amount, Currency, InstanceId, NodeId, OrderId, ProjectId, Ref, RegionId, StatedTime, rfc3339,
+    Amount, Currency, ImageReference, InstanceId, NodeId, OrderId, ProjectId, Ref, RegionId, StatedTime,
+    rfc3339,
 };
 use berth_wire::{
     catalog::{Offering, Price, Purchase},
@@ -22,6 +23,7 @@ use time::{Duration, OffsetDateTime};
 use super::{Answer, Gang, Recipe, approval, gang, reach, reserved};
 use crate::{
     calendar::Request,
+    images::{self, Verdict},
     instances::{Record, illegal},
     policy, queue,
     reservations::Entitlement,
@@ -84,7 +86,9 @@ pub(crate) struct Ticket<'a> {
     /// For a cluster, its rank 0 or the member that waits.
     pub(crate) subject: Subject<'a>,
     pub(crate) gang: Option<Gang>,
-    policy: Policy,
+    pub(crate) policy: Policy,
+    /// What the registry has said of its image's signatures, if it had to be asked.
+    pub(crate) verdict: Option<Verdict>,
 }
 
 pub(crate) enum Subject<'a> {
@@ -229,19 +233,18 @@ impl<'a> Ticket<'a> {
             subject,
             gang: None,
             policy,
+            verdict: None,
         })
     }
 
     /// Refuses what the org's policy does not allow, and narrows the rest to its regions and lifetime. The time that an
     /// order waits, in the queue or for approval, is not part of its lifetime.
-    pub(crate) async fn apply_policy(&mut self, tx: &mut Tx, to_queue: bool) -> Result<()> {
+    pub(crate) async fn apply_policy(&mut self, tx: &mut WriteTx, to_queue: bool) -> Result<()> {
         policy::check_offering(&self.policy, &self.offering)?;
-        let image = match &self.subject {
-            Subject::New { recipe, .. } => &recipe.reference,
-            Subject::Existing(record) => &record.image_reference,
-        };
-        policy::check_image(&self.policy, image)?;
+        images::replace_withdrawn(tx, self).await?;
+        policy::check_image(&self.policy, self.image())?;
         policy::narrow_pools(tx, &self.policy, &mut self.offering, self.region).await?;
+        images::apply_signatures(tx, self).await?;
         let Some(hours) = self.policy.max_lifetime_hours else { return Ok(()) };
         let latest: OffsetDateTime = tx.now() + Duration::hours(hours.into());
         match &self.ends_at {
@@ -255,6 +258,13 @@ impl<'a> Ticket<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    pub(crate) fn image(&self) -> &ImageReference {
+        match &self.subject {
+            Subject::New { recipe, .. } => &recipe.reference,
+            Subject::Existing(record) => &record.image_reference,
+        }
     }
 
     /// What it needs of a node, given its disks and whether it is root.

@@ -1,6 +1,9 @@
 //! What a cluster of the kind `kubernetes` needs of the orchestrator: a namespace that is the tenant's to use.
 
-use std::io;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
 
 use async_trait::async_trait;
 use berth_types::{OrgId, ProjectId, TrainingClusterId, VolumeId};
@@ -52,6 +55,9 @@ pub trait Tenants: Send + Sync {
         view: View,
         request: http::Request<Bytes>,
     ) -> Result<Forwarded, OrchestratorError>;
+
+    /// The images that an AdmissionReview would put into a pod's containers.
+    fn new_images(&self, review: &Value) -> BTreeSet<String>;
 
     /// Answers an AdmissionReview of a pod or a volume claim in the namespace.
     fn amend(&self, terms: &Terms<'_>, review: &Value) -> Result<Value, OrchestratorError>;
@@ -123,6 +129,8 @@ pub struct Terms<'a> {
     pub catalog_images: Vec<String>,
     /// Why the org's policy does not allow an image.
     pub refuse_image: &'a dyn Fn(&str) -> Option<String>,
+    /// Where signatures are required: for each new image, what runs in its place, or why it is refused.
+    pub signed_images: BTreeMap<String, Result<String, String>>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -92,11 +92,13 @@ impl Compute {
         ctx: &Ctx,
         org: &Ref<OrgId>,
         ask: Ask<'_>,
+        verdict: Option<crate::images::Verdict>,
         refusal: &Error,
     ) -> Result<Answer> {
         let mut tx = self.store.write(ctx, ask.permission(), Scope::Org(org)).await?;
         let mut ticket = Ticket::prepare(&mut tx, ask).await?;
         crate::training::slurm::complete_order(&mut ticket, self.settings())?;
+        ticket.verdict = verdict;
         let sold_in = ticket.offering.pools.len();
         ticket.apply_policy(&mut tx, true).await?;
         let request = ticket.request(&mut tx).await?;

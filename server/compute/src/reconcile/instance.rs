@@ -215,7 +215,9 @@ pub(super) async fn apply(compute: &Compute, record: &Record, mut transition: Tr
         {
             tell(&mut tx, record, "did not start", reason.clone()).await?;
         }
-        Transition::Stop { reason: Some(reason) } if record.state == InstanceState::Recovering => {
+        Transition::Stop { reason: Some(reason) } | Transition::Failed { reason }
+            if record.state == InstanceState::Recovering =>
+        {
             tell(&mut tx, record, "has stopped", reason.clone()).await?;
         }
         _ => {}

@@ -13,7 +13,7 @@ use super::{
     release,
 };
 use crate::{
-    Compute,
+    Compute, images,
     instances::Record,
     network,
     orchestrator::{Contents, OrchestratorError, User, Workload},
@@ -22,7 +22,7 @@ use crate::{
 
 pub(super) async fn launch(compute: &Compute, record: &Record) -> Result<Next> {
     let fail = async |reason| instance::fail(compute, record, reason).await;
-    let mut workload = match workload(compute, record).await {
+    let (mut workload, keyed_pool) = match workload(compute, record).await {
         Err(Error::Invalid(mut problems)) => return fail(problems.remove(0).detail).await,
         other => other?,
     };
@@ -32,7 +32,15 @@ pub(super) async fn launch(compute: &Compute, record: &Record) -> Result<Next> {
         return instance::wait(compute, record, Some(&reason), PARTITION_POLL).await;
     }
     let (disks, space) = match training::kubernetes::make_placeholder(compute, record, &mut workload).await? {
-        None => (volumes::for_launch(compute, record).await?, None),
+        None => {
+            if let Some(pool) = keyed_pool
+                && let Some(refusal) =
+                    Box::pin(images::vet_launch(compute, record, pool, &mut workload)).await?
+            {
+                return fail(refusal).await;
+            }
+            (volumes::for_launch(compute, record).await?, None)
+        }
         Some(placeholder) if placeholder.unclean => {
             return release::renew(compute, record).await.map(|()| Next::Rest);
         }
@@ -62,15 +70,16 @@ pub(super) async fn launch(compute: &Compute, record: &Record) -> Result<Next> {
     }
 }
 
-/// Without its disks.
-async fn workload(compute: &Compute, record: &Record) -> Result<Workload> {
+/// Without its disks. With it comes its pool, if that or its org has signing keys.
+async fn workload(compute: &Compute, record: &Record) -> Result<(Workload, Option<String>)> {
     let token = identity::token(compute, record.id).await?.ok_or(Error::Stale)?.0;
     let (mut tx, settings) = (compute.store.read_as_system(RECONCILER).await?, compute.settings());
     let row = sqlx::query!(
-        r#"select n.name as node, dedicated, image = image_reference as "own_image!", command, c.runtime_class, device_class,
+        r#"select n.name as node, dedicated, command, c.runtime_class, device_class,
                   o.gpu_vendor as "gpu_vendor: GpuVendor", c.slice, c.gpus, c.cpus, c.memory_gib, shared_memory_gib,
                   c.scratch_gib, setup as "setup: Json<Setup>", job,
                   exists (select from instances where project_id = i.project_id and root and deleted_at is null) as "has_root!",
+                  (select p.name from signing_keys where holder in (c.org_id, p.id) limit 1) as keyed_pool,
                   c.gpus > 0 and (
                       exists (select from claims where node_id = c.node_id and org_id <> c.org_id and phase <> 'released' and gpus > 0)
                       or exists (select from strangers_devices(c.node_id, c.org_id))
@@ -86,16 +95,11 @@ async fn workload(compute: &Compute, record: &Record) -> Result<Workload> {
     );
     let row = row.fetch_one(tx.conn()).await?;
     let (setup, dedicated) = (row.setup.0, row.dedicated || row.slice.as_deref() == Some(TIME_SLICE));
-    let own_image = row.own_image && record.image_reference.is_qualified();
-    // A project's wrong password must not keep it from the catalog's images.
-    let login = if own_image {
-        secrets::login(&mut tx, record.project, &record.image_reference).await?
-    } else {
-        None
-    };
+    let login =
+        secrets::login_if_own(&mut tx, record.project, &record.image, &record.image_reference).await?;
     let contents = Contents {
         hostname: Some(record.name.clone()),
-        own_image,
+        own_image: secrets::is_own_image(&record.image),
         login,
         env: setup.env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
         secrets: secrets::values(&mut tx, record.project, &setup).await?,
@@ -111,7 +115,7 @@ async fn workload(compute: &Compute, record: &Record) -> Result<Workload> {
         scratch_gib: Some(row.scratch_gib),
         ..Contents::default()
     };
-    Ok(Workload {
+    let workload = Workload {
         key: record.workload(),
         org: record.org,
         node: row.node,
@@ -131,5 +135,6 @@ async fn workload(compute: &Compute, record: &Record) -> Result<Workload> {
         project_has_root: row.has_root,
         network: network::of(&mut tx, settings, record.org, record.project).await?,
         contents,
-    })
+    };
+    Ok((workload, row.keyed_pool))
 }

@@ -58,6 +58,7 @@ pub(crate) fn start(compute: &Compute, tasks: &Tasks) {
     watch::start(compute, tasks);
     remedies::start(compute, tasks);
     layouts::start(compute, tasks);
+    crate::images::start(compute, tasks);
     incidents::start(compute, tasks);
     rollouts::start(compute, tasks);
     spending::start(compute, tasks);

@@ -59,6 +59,7 @@ pub(super) async fn renew(compute: &Compute, record: &Record) -> Result<()> {
 /// What an instance that has lost its node needs of another in its region.
 pub(crate) async fn next_room(tx: &mut Tx, record: &Record) -> Result<Request> {
     let mut offering = offerings::find(tx, &record.offering.into()).await?;
+    crate::images::keep_to_accepting_pools(tx, record, &mut offering.pools).await?;
     let disks = volumes::of_instance(tx, record.id).await?;
     let node = match admission::narrow(tx, &mut offering, record.region, record.root, &disks).await {
         Err(Error::Invalid(_)) => {

@@ -62,6 +62,8 @@ const ONE_OF_EACH: &str = "
     insert into slurm_readings select ORG, ORG, project_id from training_clusters;
     insert into slurm_jobs select ORG, ORG, project_id, 1, 0, 0, 1, 1, 'u', 'a' from training_clusters;
     insert into tenant_spaces select ORG, ORG, project_id, 'lab' from training_clusters;
+    insert into signing_keys (id, org_id, name, public_key, fingerprint, created_at) select ORG, ORG, 'k', '', '', now();
+    insert into verified_images select ORG, 'r', ORG;
     insert into quota_requests select ORG, ORG, 'gpus', 9, 'r', 'u', ORG, 'open', null, null, now()";
 
 async fn count(connection: &mut PgConnection, from: &str) -> i64 {

@@ -117,7 +117,12 @@ pub async fn verify(tx: &mut Tx) -> Result<Check> {
     Ok(Check { invariant: "audit chains are whole and signed", breaches })
 }
 
-async fn follow(tx: &mut Tx, chain: Uuid, last: i64, walk: &mut Walk<'_>) -> Result<Result<(), String>> {
+pub(super) async fn follow(
+    tx: &mut Tx,
+    chain: Uuid,
+    last: i64,
+    walk: &mut Walk<'_>,
+) -> Result<Result<(), String>> {
     loop {
         let links = select_links!(
             "where chain_id = $1 and sequence > $2 and sequence <= $3 order by sequence limit $4",

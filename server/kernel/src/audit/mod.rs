@@ -9,8 +9,12 @@ mod link;
 mod read;
 mod requests;
 mod signer;
+mod vouch;
 
-pub use berth_proof::audit::{Verdict, verify_export};
+pub use berth_proof::{
+    audit::{Verdict, verify_export},
+    trust::verify_report,
+};
 pub(crate) use chain::seal_all;
 pub use chain::verify;
 pub(crate) use event::write;
@@ -19,6 +23,7 @@ pub use export::Renew;
 pub use read::{AuditLog, length, sealed_after, timeline};
 pub(crate) use signer::Signer;
 use uuid::Uuid;
+pub use vouch::{chain_state, sign_trust_report};
 
 /// The chain of events that belong to no org.
 const INSTALLATION: Uuid = Uuid::nil();

@@ -100,6 +100,7 @@ impl Sidebar {
                     may(OrgRead, entry("Policy", LuScale, paths.policy())),
                     may(OrgRead, entry("Network", LuNetwork, paths.network())),
                     may(WebhookManage, entry("Webhooks", LuWebhook, paths.webhooks())),
+                    may(AuditRead, entry("Trust", LuShieldCheck, paths.trust())),
                     may(AuditRead, entry("Audit log", LuScrollText, paths.audit())),
                     may(OrgRead, entry("Settings", LuSettings, paths.settings())),
                 ],
@@ -139,9 +140,15 @@ impl Sidebar {
                     may(CatalogInspect, "Regions", LuGlobe, "/admin/regions"),
                 ],
             ),
-            ("Security", vec![may(FleetRead, "Advisories", LuShieldAlert, "/admin/advisories")]),
-            ("Security", vec![may(FleetRead, "Rollouts", LuRefreshCw, "/admin/rollouts")]),
-            ("Security", vec![may(FleetRead, "Findings", LuRadar, "/admin/findings")]),
+            (
+                "Security",
+                vec![
+                    may(FleetRead, "Advisories", LuShieldAlert, "/admin/advisories"),
+                    may(FleetRead, "Rollouts", LuRefreshCw, "/admin/rollouts"),
+                    may(FleetRead, "Findings", LuRadar, "/admin/findings"),
+                    may(CatalogInspect, "Signed images", LuSignature, "/admin/signed-images"),
+                ],
+            ),
             (
                 "Capacity",
                 vec![

@@ -12,6 +12,7 @@ pub mod personal;
 pub mod public;
 pub mod rollouts;
 pub mod tenant;
+pub mod trust;
 pub mod webhooks;
 
 mod identity;

@@ -58,12 +58,22 @@ fn image(container: &Value) -> &str {
     container["image"].as_str().unwrap_or_default()
 }
 
+/// Each with its path. Those that an update leaves alone may be running, and would be restarted by a change.
+pub fn new_images<'a>(pod: &'a Value, old: &'a Value) -> impl Iterator<Item = (String, &'a str)> {
+    let all = containers(pod).map(|(path, container)| (format!("{path}/image"), image(container)));
+    all.filter(|(path, image)| old.pointer(path).and_then(Value::as_str) != Some(image))
+}
+
 fn pod(terms: &Terms<'_>, pod: &Value, old: &Value, by: &Value) -> Result<Vec<Change>, String> {
     if let Some(refusal) = containers(pod).find_map(|(_, container)| (terms.refuse_image)(image(container))) {
         return Err(refusal);
     }
+    let pins = new_images(pod, old).filter_map(|(path, image)| {
+        Some(terms.signed_images.get(image)?.clone().map(|pinned| (path, json!(pinned))))
+    });
+    let pins = pins.collect::<Result<Vec<_>, _>>()?;
     if !old.is_null() {
-        return Ok(Vec::new());
+        return Ok(pins);
     }
     let mut tolerations = pod["spec"]["tolerations"].as_array().cloned().unwrap_or_default();
     let gpus =
@@ -80,6 +90,7 @@ fn pod(terms: &Terms<'_>, pod: &Value, old: &Value, by: &Value) -> Result<Vec<Ch
     if *by != user(terms.cluster, MANAGER) && pod["metadata"]["ownerReferences"].is_null() {
         changes.push(with_entry(pod, "/metadata/labels", labels::OUTSIDER, json!("true")));
     }
+    changes.extend(pins);
     if pod["spec"]["terminationGracePeriodSeconds"] == 0 {
         changes.push(("/spec/terminationGracePeriodSeconds".to_owned(), json!(1)));
     }

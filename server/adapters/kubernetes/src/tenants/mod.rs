@@ -68,6 +68,11 @@ impl Tenants for Kubernetes {
         forward::forward(self, cluster, view, request).await
     }
 
+    fn new_images(&self, review: &Value) -> std::collections::BTreeSet<String> {
+        let (pod, old) = (&review["request"]["object"], &review["request"]["oldObject"]);
+        amend::new_images(pod, old).map(|(_, image)| image.to_owned()).collect()
+    }
+
     fn amend(&self, terms: &Terms<'_>, review: &Value) -> Result<Value, OrchestratorError> {
         Ok(amend::review(self.installation, terms, &review["request"]))
     }

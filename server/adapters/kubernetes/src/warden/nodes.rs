@@ -36,8 +36,9 @@ pub fn judge(installation: InstallationId, node: &Node, expected: &Expected, ins
         Term::Is(None) => inspection.facts.push(Fact { kind, subject, value: found, node }),
         Term::Is(Some(wanted)) => {
             let wanted = division(wanted.mig_config.as_deref(), wanted.plugin_config.as_deref());
-            let detail =
-                format!("Berth asked for {wanted}, and the node has {found}. Mend the label, or send its layout again.");
+            let detail = format!(
+                "Berth asked for {wanted}, and the node has {found}. Mend the label, or send its layout again."
+            );
             inspection.deviations.extend(
                 (found != wanted).then(|| Deviation { node, ..Deviation::new(kind, subject, detail) }),
             );

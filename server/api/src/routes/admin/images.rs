@@ -5,7 +5,7 @@ use berth_compute::Services;
 use berth_types::{ImageId, Ref};
 use berth_wire::{
     Page, PageQuery,
-    catalog::{CreateImage, Image, UpdateImage},
+    catalog::{CreateImage, Image, ImageVersion, UpdateImage, WithdrawImageVersion},
 };
 use utoipa_axum::routes;
 
@@ -18,7 +18,12 @@ use crate::{
 const TAG: &str = "Operator: images";
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(admin_list_images, create_image)).routes(routes!(get_image, update_image))
+    Routes::new()
+        .routes(routes!(admin_list_images, create_image))
+        .routes(routes!(get_image, update_image))
+        .routes(routes!(list_image_versions))
+        .routes(routes!(withdraw_image_version))
+        .routes(routes!(reinstate_image_version))
 }
 
 /// List images, retired ones too.
@@ -69,4 +74,45 @@ async fn update_image(
     Input(request): Input<UpdateImage>,
 ) -> Response {
     reply::ok(services.catalog.update_image(&ctx, &image, request).await)
+}
+
+/// List an image's versions, newest first.
+#[utoipa::path(
+    get, path = "/v1/admin/images/{image}/versions", tag = TAG,
+    params(PageQuery), responses((status = 200, body = Page<ImageVersion>))
+)]
+async fn list_image_versions(
+    State(services): State<Services>,
+    Operator(ctx): Operator,
+    At(image): At<Ref<ImageId>>,
+    List(page, _): List,
+) -> Response {
+    reply::ok(services.catalog.image_versions(&ctx, &image, &page).await)
+}
+
+/// Withdraw a version. It takes no more orders, and the tenants who have it are told.
+#[utoipa::path(
+    post, path = "/v1/admin/images/{image}/versions/{number}/withdraw", tag = TAG,
+    request_body = WithdrawImageVersion, responses((status = 200, body = ImageVersion))
+)]
+async fn withdraw_image_version(
+    State(services): State<Services>,
+    Operator(ctx): Operator,
+    At((image, number)): At<(Ref<ImageId>, i32)>,
+    Input(request): Input<WithdrawImageVersion>,
+) -> Response {
+    reply::ok(services.catalog.withdraw_image_version(&ctx, &image, number, request).await)
+}
+
+/// Take a version's withdrawal back.
+#[utoipa::path(
+    post, path = "/v1/admin/images/{image}/versions/{number}/reinstate", tag = TAG,
+    responses((status = 200, body = ImageVersion))
+)]
+async fn reinstate_image_version(
+    State(services): State<Services>,
+    Operator(ctx): Operator,
+    At((image, number)): At<(Ref<ImageId>, i32)>,
+) -> Response {
+    reply::ok(services.catalog.reinstate_image_version(&ctx, &image, number).await)
 }

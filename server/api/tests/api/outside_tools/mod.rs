@@ -15,7 +15,7 @@ use crate::{server::*, walk::things};
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/outside_tools");
 
 /// Operations after which the fuzzer's callers could do little else.
-const LOCKING_OUT: &str = "^(close_org|request_closing|suspend_org|transfer_org|update_org|publish_terms|change_password|set_standing)$";
+const LOCKING_OUT: &str = "^(close_org|request_closing|suspend_org|transfer_org|update_org|publish_terms|change_password|set_standing|(admin_)?create_signing_key|withdraw_image_version)$";
 
 /// A program of the Python environment, to be run in `directory`.
 fn tool(name: &str, directory: &Path) -> Option<Command> {

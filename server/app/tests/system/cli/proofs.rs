@@ -14,7 +14,8 @@ pub async fn exports_and_receipts_are_checked_offline(shell: &Shell) {
     eventually("a receipt", cleaned).await.unwrap();
     let fetch = "berth audit export -o log.jsonl; berth audit key --columns public_key >key
         berth receipt list --json >all.json; berth receipt authority --json >authority.json
-        berth receipt view $(berth receipt list --columns id --limit 1) --json >one.json";
+        berth receipt view $(berth receipt list --columns id --limit 1) --json >one.json
+        berth trust-report export --json >trust.json; berth trust-report view";
     shell.run(fetch).await;
     let (offline, org) = (Shell::new(&shell.home), shell.run("berth org view --columns id").await);
 
@@ -33,6 +34,10 @@ pub async fn exports_and_receipts_are_checked_offline(shell: &Shell) {
     offline
         .fails("sed s/instance.create/instance.start/ log.jsonl | berth audit verify -", 1, "was altered")
         .await;
+    let verdict = offline.run("berth trust-report verify trust.json --public-key $(cat key)").await;
+    assert!(verdict.starts_with("ok     the report on") && verdict.contains(&org), "{verdict}");
+    offline.fails("sed s/org_/org-/ trust.json | berth trust-report verify -", 1, "was altered").await;
+    offline.fails("berth trust-report verify all.json", 2, "not a signed trust report").await;
     offline.fails("berth audit verify all.json", 2, "not an export's header").await;
 
     let verdicts = offline.run("berth receipt verify one.json all.json --authority authority.json").await;

@@ -83,6 +83,7 @@ async fn a_namespace_gets_its_queues_its_vlan_and_the_opened_kinds_and_berth_can
         classes: Vec::new(),
         catalog_images: Vec::new(),
         refuse_image: &|_| None,
+        signed_images: Default::default(),
     };
     let amended = |resource: &str| {
         let pod = json!({ "metadata": {}, "spec": { "containers": [{ "resources": { "limits": { resource: "1" } } }] } });

@@ -1,6 +1,6 @@
 //! Two orgs side by side, on simulated nodes.
 
-use berth_lab::{ControlPlane, or_skip};
+use berth_lab::{ControlPlane, Registry, SignatureFormat, or_skip};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::*;
@@ -58,6 +58,7 @@ async fn a_tenant_runs_a_job_on_its_own_node_and_reaches_nothing_else() {
     let metadata = json!({ "name": "token", "annotations": { "kubernetes.io/service-account.name": "berth-tenant-manager" } });
     let token = json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token", "metadata": metadata });
     kubectl.refuses("create -f -", token, "service account's token").await;
+    pods_run_the_digest_that_was_signed(&rival, &Kubectl::fetched(&dir, &rival, "rival").await).await;
     acme.put("/v1/orgs/acme/policy", json!({ "registries": ["registry.invalid"] })).await.expect(200);
     kubectl.refuses("run other --image elsewhere.invalid/a:1", "", "allows only images from").await;
 
@@ -155,4 +156,25 @@ async fn access_follows_the_role_and_ends_with_the_key(
     acme.delete(&key).await.expect(204);
     tokio::time::timeout(PATIENCE, watch.wait()).await.unwrap().unwrap();
     kubectl.refuses("get jobs", "", "has ended").await;
+}
+
+async fn pods_run_the_digest_that_was_signed(rival: &Client, kubectl: &Kubectl) {
+    let Some(registry) = or_skip(Registry::start(false).await) else { return };
+    let (key, keys) = (registry.new_key("release").await.unwrap(), "/v1/orgs/rival/signing-keys");
+    let (signed, unsigned) = (registry.push("app:1").await.unwrap(), registry.push("app:2").await.unwrap());
+    registry.sign(&signed, &key, SignatureFormat::Bundle).await.unwrap();
+    rival.post(keys, json!({ "name": "release", "public_key": key.public })).await.expect(201);
+
+    let (tag, image) = (signed.split('@').next().unwrap(), "-o jsonpath={.spec.containers[0].image}");
+    assert_eq!(kubectl.run(&format!("run app --image {tag} {image}")).await, signed);
+    assert_eq!(kubectl.run(&format!("set image pod/app app={tag} {image}")).await, signed);
+    kubectl.refuses(&format!("set image pod/app app={unsigned}"), "", "has no such signature").await;
+    let spec = json!({ "containers": [{ "name": "a", "image": tag }], "initContainers": [{ "name": "b", "image": unsigned }] });
+    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "first" }, "spec": spec });
+    kubectl.refuses("create -f -", pod, "has no such signature").await;
+    kubectl
+        .refuses(&format!("debug app --profile=restricted --image {unsigned}"), "", "ephemeralcontainers")
+        .await;
+    kubectl.run("delete pod app").await;
+    rival.delete(&format!("{keys}/release")).await.expect(204);
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Row, claims, space};
 use crate::{
-    Compute,
+    Compute, images,
     orchestrator::{Terms, cluster_of_namespace},
     policy,
     reconcile::RECONCILER,
@@ -28,6 +28,9 @@ impl Compute {
         let (policy, has_vlan) = (policy::load(&mut tx).await?.0, space::vlan(&mut tx, id).await?.is_some());
         let classes = claims::classes(&mut tx, id, &orchestrator).await?;
         let catalog_images = sqlx::query_scalar!("select reference from images").fetch_all(tx.conn()).await?;
+        let tenants = self.cluster(&orchestrator)?.tenants();
+        let signed_images =
+            images::vet_pod(self, tx, (&cluster, &orchestrator), &policy, tenants.new_images(review)).await?;
         let has_rules = policy.require_digest || !policy.registries.is_empty();
         let refuse_image = |image: &str| match image.parse::<ImageReference>() {
             Ok(image) => policy::check_image(&policy, &image).err().map(|refusal| refusal.to_string()),
@@ -42,7 +45,8 @@ impl Compute {
             classes,
             catalog_images,
             refuse_image: &refuse_image,
+            signed_images,
         };
-        Ok(self.cluster(&orchestrator)?.tenants().amend(&terms, review)?)
+        Ok(tenants.amend(&terms, review)?)
     }
 }

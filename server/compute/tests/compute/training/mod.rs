@@ -46,11 +46,11 @@ impl Shop {
         self.until_cluster(world, ClusterState::Running).await
     }
 
-    async fn resize(&self, body: Value) -> Result<Cluster> {
+    pub async fn resize(&self, body: Value) -> Result<Cluster> {
         self.services.compute.resize_cluster(&self.tenant.owner, &self.cluster_path(), request(body)).await
     }
 
-    async fn start_cluster(&self) -> Result<Cluster> {
+    pub async fn start_cluster(&self) -> Result<Cluster> {
         self.services
             .compute
             .start_cluster(&self.tenant.owner, &self.cluster_path(), StartInstance::default())

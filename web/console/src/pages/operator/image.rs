@@ -3,13 +3,16 @@
 use berth_wire::catalog::UpdateImage;
 
 use super::retirement;
-use crate::pages::prelude::*;
+use crate::pages::{prelude::*, trust::image_versions};
 
 pub async fn show(operator: Operator) -> Reply {
     let image = operator.services.catalog.image(&operator.ctx, &operator.param("image")?).await?;
+    let versions =
+        operator.services.catalog.image_versions(&operator.ctx, &image.id.into(), &operator.paging()).await?;
     let command = command_text(&image.command);
     let unless = operator.lacks(Permission::CatalogManage);
     let page = || {
+        let versions = image_versions::card(&versions, unless.clone());
         Page::new(&image.name)
             .under("Images", "/admin/images")
             .narrow()
@@ -21,6 +24,7 @@ pub async fn show(operator: Operator) -> Reply {
                     <Input name="display_name" label="Display name" value=image.display_name />
                     <ContainerFields reference=image.reference command=command root=image.root />
                 </PostForm>
+                {versions}
             })
     };
     operator.render(page).await

@@ -10,7 +10,10 @@ pub async fn show(operator: Operator) -> Reply {
             .column("Name", |image| {
                 named_link(paths::admin("images", &image.name), &image.name, &image.display_name)
             })
-            .column("State", |image| retirement::badge(image.retired))
+            .column("State", |image| match image.withdrawal_reason {
+                Some(_) if !image.retired => view! { <Badge tone=Tone::Bad text="Withdrawn" /> }.into_any(),
+                _ => retirement::badge(image.retired).into_any(),
+            })
             .wide()
             .column("Reference", |image| mono(&image.reference))
             .wide()

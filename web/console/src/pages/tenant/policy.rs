@@ -1,10 +1,11 @@
 //! What the org lets its members order.
 
-use crate::pages::prelude::*;
+use crate::pages::{prelude::*, trust::org_keys};
 
 pub async fn show(tenant: Tenant) -> Reply {
     let policy = tenant.services.compute.policy(&tenant.ctx, &tenant.org).await?;
     let currency = tenant.services.iam.org(&tenant.ctx, &tenant.org).await?.currency;
+    let keys = tenant.services.compute.signing_keys(&tenant.ctx, Some(&tenant.org), WHOLE).await?.items;
     let page = || {
         let or_any = |list: Option<String>| list.unwrap_or_else(|| "Any".to_owned());
         let lifetime = policy.max_lifetime_hours.map_or("No limit".to_owned(), |hours| {
@@ -33,6 +34,7 @@ pub async fn show(tenant: Tenant) -> Reply {
             .body(view! {
                 {policy.dedicated_only.then(|| view! { <Notice text="The operator allows this org only dedicated nodes, whatever its policy says." /> })}
                 {Card::new("What may be ordered").body(facts.view())}
+                {org_keys::card(&tenant, &keys, &policy.signed_pools)}
             })
     };
     tenant.render(page).await

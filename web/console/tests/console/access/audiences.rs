@@ -33,7 +33,7 @@ const IN_ORGS: Needs = &[
         /groups/{group}/members/{member}/delete /invitations/{invitation}/delete /invite /members/{member}/delete
         /members/{member}/role /new-binding /new-group /new-role /new-service-account /roles/{role}/delete
         /A/delete /A/keys/{key}/delete /A/keys/{key}/rotate /A/new-key /A/new-trust /A/role /A/trusts/{trust}/delete"),
-    (AuditRead, AuditRead, "/audit /audit/export"),
+    (AuditRead, AuditRead, "/audit /audit/export /trust /trust/export"),
     (DirectoryManage, DirectoryManage, "/directory"),
     (InstanceRead, InstanceRead, "/P/instances /P/instances/{instance} /P/instances/{instance}/logs /receipts /receipts/{receipt}
         /P/clusters /P/clusters/{cluster} /P/clusters/{cluster}/kubeconfig
@@ -53,7 +53,8 @@ const IN_ORGS: Needs = &[
         /reservations/{reservation}/extend /reservations/{reservation}/share"),
     (OrderApprove, OrderApprove, "/orders/{order}/approve /orders/{order}/reject"),
     (OrgOwn, OrgOwn, "/close /transfer"),
-    (PolicyManage, PolicyManage, "/network/{rule}/delete /new-network-rule /policy/edit"),
+    (PolicyManage, PolicyManage, "/network/{rule}/delete /new-network-rule /policy/edit /new-signing-key
+        /signing-keys/{signing_key}/delete"),
     (ProjectManage, ProjectManage, "/new-project /P /P/delete /P/quota"),
     (QuotaRequest, QuotaRequest, "/quota-requests/{request}/withdraw /request-quota"),
     (SecurityManage, SecurityManage, "/sso /sso/domains/{domain}/delete /sso/domains/{domain}/verify /sso/provider
@@ -92,6 +93,9 @@ const IN_ADMIN: Needs = &[
     (CatalogManage, CatalogManage, "/images/{image}/restore /images/{image}/retire /new-image /new-pool /new-region
         /pools/{pool}/delete /regions/{region}/delete /new-storage-class /storage-classes/{class}/restore
         /storage-classes/{class}/retire"),
+    (CatalogInspect, CatalogManage, "/signed-images"),
+    (CatalogManage, CatalogManage, "/images/{image}/versions/{number}/reinstate /images/{image}/versions/{number}/withdraw
+        /pools/{pool}/signing-keys/{signing_key}/delete"),
     (PriceManage, PriceManage, "/new-offering /offerings/{offering}/edit /offerings/{offering}/new-price
         /offerings/{offering}/restore /offerings/{offering}/retire /storage-classes/{class}/new-price"),
     (OrgRead, OrgRead, "/orgs /orgs/{org} /quota-requests"),

@@ -1,9 +1,9 @@
 //! One of everything that a route can be about.
 
 use anyhow::Result;
-use berth_compute::InstancePath;
+use berth_compute::{InstancePath, KeyHolder};
 use berth_kernel::Scope;
-use berth_lab::{IdentityProvider, Tenant, World, eventually};
+use berth_lab::{CosignKey, IdentityProvider, Tenant, World, eventually};
 use berth_types::{FactorId, NetworkRuleId, ProviderId, TokenId, rfc3339};
 use berth_wire::PageQuery;
 use serde_json::json;
@@ -134,6 +134,8 @@ pub async fn furnish(world: &World, tenant: &Tenant, issuer: &str) -> Result<Vec
         ("{hold}", hold.id.to_string()),
         ("{receipt}", receipt.id.to_string()),
         ("{image}", "ubuntu".to_owned()),
+        ("{number}", "1".to_owned()),
+        ("{signing_key}", "release".to_owned()),
         ("{offering}", "h100-1x".to_owned()),
         ("{pool}", "lab-1-h100".to_owned()),
         ("{class}", "standard".to_owned()),
@@ -142,6 +144,13 @@ pub async fn furnish(world: &World, tenant: &Tenant, issuer: &str) -> Result<Vec
         ("{rule}", rule.to_string()),
         ("{region}", "lab-1".to_owned()),
     ];
+    // Last, since no unsigned image can be ordered from now on.
+    for (caller, holder) in
+        [(owner, KeyHolder::Org(&org)), (operator, KeyHolder::Pool(&"lab-1-h100".parse()?))]
+    {
+        let key = request(json!({ "name": "release", "public_key": CosignKey::SAMPLE }))?;
+        compute.create_signing_key(caller, holder, key).await?;
+    }
     Ok(things.into_iter().chain(others).chain(fleet).chain(capacity).collect())
 }
 
