@@ -218,10 +218,16 @@ pub(crate) async fn instances_on(tx: &mut Tx, node: NodeId) -> Result<Vec<uuid::
     Ok(query.fetch_all(tx.conn()).await?)
 }
 
-pub(crate) async fn cleaning_on(tx: &mut Tx, node: NodeId) -> Result<Vec<uuid::Uuid>> {
-    let query =
-        sqlx::query_scalar!("select id from claims where node_id = $1 and phase = 'cleaning'", node.uuid());
-    Ok(query.fetch_all(tx.conn()).await?)
+/// The instances on these nodes, and the claims that are being cleaned there.
+pub(crate) async fn work_on(tx: &mut Tx, nodes: &[NodeId]) -> Result<(Vec<uuid::Uuid>, Vec<uuid::Uuid>)> {
+    let query = sqlx::query!(
+        r#"select array_agg(instance_id) filter (where phase <> 'cleaning') as instances,
+                  array_agg(id) filter (where phase = 'cleaning') as cleanings
+           from claims where node_id = any($1) and phase <> 'released'"#,
+        &Vec::from_iter(nodes.iter().map(|node| node.uuid()))
+    );
+    let found = query.fetch_one(tx.conn()).await?;
+    Ok((found.instances.unwrap_or_default(), found.cleanings.unwrap_or_default()))
 }
 
 /// The workloads that the node has, or may still have.

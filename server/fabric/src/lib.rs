@@ -23,5 +23,5 @@ pub use agent::{AgentIdentity, SubnetAgent};
 pub use guid::Guid;
 pub use invariants::invariants;
 pub use manager::{DEFAULT_KEY, FULL, Plan, PortKeys, Report, Subnet, SubnetManager, UfmAccess};
-pub use members::{Attachment, Membership, attachments, join, leave, membership};
+pub use members::{Attachment, MembersSettled, Membership, attachments, join, leave, membership};
 pub use service::{FabricSettings, Fabrics};

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use berth_kernel::{Result, Tx, WriteTx};
+use berth_kernel::{Result, Tx, WriteTx, outbox::Message};
 use berth_types::{FabricId, NodeId, OrgId};
 use berth_wire::fabric::PartitionState;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Guid,
@@ -45,6 +46,16 @@ pub enum Membership {
     },
 }
 
+/// These nodes have finished joining or leaving a partition.
+#[derive(Serialize, Deserialize)]
+pub struct MembersSettled {
+    pub nodes: Vec<NodeId>,
+}
+
+impl Message for MembersSettled {
+    const TOPIC: &'static str = "members settled";
+}
+
 /// Nodes that no topology has are absent.
 pub async fn attachments(tx: &mut Tx, nodes: &[NodeId]) -> Result<HashMap<NodeId, Attachment>> {
     let rows = sqlx::query!(
@@ -59,7 +70,7 @@ pub async fn attachments(tx: &mut Tx, nodes: &[NodeId]) -> Result<HashMap<NodeId
     Ok(rows.fetch_all(tx.conn()).await?.into_iter().collect())
 }
 
-/// Has the node's ports put in the org's partition. Ask again until it no longer waits.
+/// Has the node's ports put in the org's partition. If it waits, ask again after [`MembersSettled`].
 ///
 /// The first call takes the fabric's lock, so make it after taking any other.
 pub async fn join(tx: &mut WriteTx, org: OrgId, node: NodeId) -> Result<Membership> {

@@ -69,8 +69,7 @@ impl Compute {
     async fn answer(&self, ctx: &Ctx, org: &Ref<OrgId>, ask: Ask<'_>) -> Result<Answer> {
         for _ in 0..ATTEMPTS {
             let mut tx = self.store.write(ctx, ask.permission(), Scope::Org(org)).await?;
-            let mut ticket = Ticket::prepare(&mut tx, ask).await?;
-            crate::training::slurm::complete_order(&mut ticket, self.settings())?;
+            let mut ticket = Ticket::prepare(&mut tx, self.settings(), ask).await?;
             match self.attempt(tx, &mut ticket).await {
                 Ok(Some(answer)) => return Ok(answer),
                 Ok(None) => {}

@@ -21,6 +21,7 @@ use time::{Duration, OffsetDateTime};
 
 use super::{Answer, Gang, Recipe, approval, gang, reach, reserved};
 use crate::{
+    ComputeSettings,
     calendar::Request,
     instances::{Record, illegal},
     policy, queue,
@@ -45,7 +46,7 @@ pub(crate) enum Ask<'a> {
     /// Berth starts a spot instance that it had reclaimed.
     Resume(ProjectId, InstanceId),
     /// A queued order's turn has come, on this node. A cluster chooses its own.
-    Dequeue(ProjectId, InstanceId, NodeId),
+    Dequeue(ProjectId, InstanceId, Option<NodeId>),
 }
 
 /// How an order comes to admission.
@@ -54,7 +55,7 @@ pub(crate) enum Stage {
     New,
     Resumed,
     Approved,
-    Queued(NodeId),
+    Queued(Option<NodeId>),
 }
 
 impl Stage {
@@ -93,7 +94,7 @@ pub(crate) enum Subject<'a> {
 }
 
 impl<'a> Ticket<'a> {
-    pub(crate) async fn prepare(tx: &mut WriteTx, ask: Ask<'a>) -> Result<Self> {
+    pub(crate) async fn prepare(tx: &mut WriteTx, settings: &ComputeSettings, ask: Ask<'a>) -> Result<Self> {
         let (mut order, mut members, now) = (OrderId::generate(), None, tx.now());
         let (record, mut terms, stage) = match ask {
             Ask::Create(project, request) => {
@@ -102,7 +103,8 @@ impl<'a> Ticket<'a> {
                 return Self::for_new_instance(tx, project, request).await;
             }
             Ask::CreateCluster(project, request) => {
-                return Box::pin(Self::for_new_cluster(tx, project, request)).await;
+                let mut ticket = Box::pin(Self::for_new_cluster(tx, project, request)).await?;
+                return training::slurm::complete_order(&mut ticket, settings).map(|()| ticket);
             }
             Ask::Start(project, instance, request) => {
                 let project = projects::find(tx, project).await?;
@@ -267,7 +269,7 @@ impl<'a> Ticket<'a> {
         };
         let tied_to = reach::narrow(tx, &mut self.offering, self.region, root, &disks).await?;
         let (node, queued) = match self.stage {
-            Stage::Queued(node) if self.gang.is_none() => (tied_to.or(Some(node)), id),
+            Stage::Queued(Some(node)) => (tied_to.or(Some(node)), id),
             _ => (tied_to, None),
         };
         let purpose = match &self.reservation {

@@ -99,7 +99,8 @@ impl Compute {
                 "Instances that have no room elsewhere are waiting for it.",
             ));
         }
-        if !claims::cleaning_on(&mut tx, node.id).await?.is_empty() {
+        let (_, cleanings) = claims::work_on(&mut tx, &[node.id]).await?;
+        if !cleanings.is_empty() {
             return Err(Error::conflict(
                 "node_in_use",
                 "Its GPUs are still being cleaned. Try again when that is done.",

@@ -95,8 +95,7 @@ impl Compute {
         refusal: &Error,
     ) -> Result<Answer> {
         let mut tx = self.store.write(ctx, ask.permission(), Scope::Org(org)).await?;
-        let mut ticket = Ticket::prepare(&mut tx, ask).await?;
-        crate::training::slurm::complete_order(&mut ticket, self.settings())?;
+        let mut ticket = Ticket::prepare(&mut tx, self.settings(), ask).await?;
         let sold_in = ticket.offering.pools.len();
         ticket.apply_policy(&mut tx, true).await?;
         let request = ticket.request(&mut tx).await?;

@@ -356,13 +356,9 @@ impl Pass<'_> {
     /// What waiting cannot mend, such as a lack of funds, fails the order.
     async fn admit(&mut self, order: &Waiting, need: &Need, index: Option<usize>) -> Result<Option<Verdict>> {
         let (system, org) = (Ctx::system(RECONCILER), order.org.into());
-        let node = index.map_or(Uuid::nil(), |index| self.picture.calendar.nodes()[index].id);
+        let node = index.map(|index| self.picture.calendar.nodes()[index].id.into());
         self.drop_earmark(order);
-        match self
-            .compute
-            .admit(&system, &org, Ask::Dequeue(order.project, order.instance, node.into()))
-            .await
-        {
+        match self.compute.admit(&system, &org, Ask::Dequeue(order.project, order.instance, node)).await {
             Ok(_) => {
                 for index in match index {
                     Some(index) => vec![index],

@@ -6,7 +6,7 @@ use berth_wire::{catalog::GpuVendor, compute::Setup, layout::TIME_SLICE};
 use sqlx::types::Json;
 
 use super::{
-    PARTITION_POLL, RECHECK, RECONCILER,
+    RECHECK, RECONCILER,
     decide::CLUSTER_SILENT,
     identity,
     instance::{self, explain},
@@ -22,14 +22,16 @@ use crate::{
 
 pub(super) async fn launch(compute: &Compute, record: &Record) -> Result<Next> {
     let fail = async |reason| instance::fail(compute, record, reason).await;
+    let vlan = match training::join_partition(compute, record).await? {
+        Ok(vlan) => vlan,
+        Err(reason) => return instance::wait(compute, record, Some(&reason), RECHECK).await,
+    };
     let mut workload = match workload(compute, record).await {
         Err(Error::Invalid(mut problems)) => return fail(problems.remove(0).detail).await,
         other => other?,
     };
-    if let Some(cluster) = record.training_cluster
-        && let Some(reason) = training::equip(compute, record, cluster, &mut workload).await?
-    {
-        return instance::wait(compute, record, Some(&reason), PARTITION_POLL).await;
+    if let Some(cluster) = record.training_cluster {
+        training::equip(compute, record, cluster, vlan, &mut workload).await?;
     }
     let (disks, space) = match training::kubernetes::make_placeholder(compute, record, &mut workload).await? {
         None => (volumes::for_launch(compute, record).await?, None),

@@ -13,8 +13,10 @@ mod watch;
 
 use std::time::Duration;
 
+use berth_fabric::MembersSettled;
 use berth_fleet::{CleaningDone, NodeChanged};
-use berth_kernel::{Error, Exempt, Result, Tasks, outbox, work::Queue};
+use berth_kernel::{Error, Exempt, Result, Tasks, WriteTx, outbox, work::Queue};
+use berth_types::NodeId;
 pub(crate) use idle::BUSY_PERCENT;
 pub(crate) use instance::fail;
 pub(crate) use release::next_room;
@@ -33,8 +35,6 @@ const CLEANINGS: Queue = Queue { name: "cleanings", concurrency: 4 };
 pub(crate) const RECONCILER: &str = "reconciler";
 /// How soon to look again at something under way. A watch or a message usually comes first.
 pub(crate) const RECHECK: Duration = Duration::from_secs(2);
-/// How soon to ask again whether a node has joined or left its partition.
-const PARTITION_POLL: Duration = Duration::from_millis(250);
 /// An obstacle that has lasted this long is no hiccup, and is looked at less often.
 pub(crate) const STALL: Duration = Duration::from_secs(10);
 
@@ -52,6 +52,7 @@ pub(crate) fn start(compute: &Compute, tasks: &Tasks) {
     network::start(compute, tasks);
     outbox::deliver(tasks, compute, node_changed);
     outbox::deliver(tasks, compute, cleaning_done);
+    outbox::deliver(tasks, compute, members_settled);
     outbox::deliver(tasks, compute, projects::remove_from_clusters);
     watch::start(compute, tasks);
     remedies::start(compute, tasks);
@@ -62,14 +63,23 @@ pub(crate) fn start(compute: &Compute, tasks: &Tasks) {
 
 async fn node_changed(compute: Compute, message: NodeChanged) -> Result<()> {
     let mut tx = compute.store.write_as_system(RECONCILER).await?;
-    let instances = claims::instances_on(&mut tx, message.node).await?;
-    INSTANCES.wake_all(&mut tx, &instances).await?;
-    let cleanings = claims::cleaning_on(&mut tx, message.node).await?;
-    CLEANINGS.wake_all(&mut tx, &cleanings).await?;
+    wake_claims_on(&mut tx, &[message.node]).await?;
     remedies::wake(&mut tx, message.node).await?;
     checks::wake_waiting(&mut tx).await?;
     calendar::wake(&mut tx).await?;
     tx.commit(Exempt::Bookkeeping, ()).await
+}
+
+async fn members_settled(compute: Compute, message: MembersSettled) -> Result<()> {
+    let mut tx = compute.store.write_as_system(RECONCILER).await?;
+    wake_claims_on(&mut tx, &message.nodes).await?;
+    tx.commit(Exempt::Bookkeeping, ()).await
+}
+
+async fn wake_claims_on(tx: &mut WriteTx, nodes: &[NodeId]) -> Result<()> {
+    let (instances, cleanings) = claims::work_on(tx, nodes).await?;
+    INSTANCES.wake_all(tx, &instances).await?;
+    CLEANINGS.wake_all(tx, &cleanings).await
 }
 
 async fn cleaning_done(compute: Compute, message: CleaningDone) -> Result<()> {

@@ -9,7 +9,7 @@ use berth_types::{ClaimId, InstanceId};
 use berth_wire::catalog::Purchase;
 use serde_json::json;
 
-use super::{CLEANINGS, INSTANCES, PARTITION_POLL, RECHECK, RECONCILER, STALL, instance};
+use super::{CLEANINGS, INSTANCES, RECHECK, RECONCILER, STALL, instance};
 use crate::{
     Compute,
     admission::{self, Chosen},
@@ -200,7 +200,7 @@ pub(super) async fn finish_cleaning(compute: Compute, id: ClaimId) -> Result<Nex
     }
     if !left {
         let overdue = claim.seconds_in_phase > STALL.as_secs_f64();
-        return Ok(if overdue { Next::Stalled(RECHECK) } else { Next::After(PARTITION_POLL) });
+        return Ok(if overdue { Next::Stalled(RECHECK) } else { Next::After(RECHECK) });
     }
 
     if claim.dedicated {

@@ -23,23 +23,43 @@ text_enum! {
     }
 }
 
-/// Makes the workload a member's. While its node is not yet in its org's partition, it answers why instead.
+/// Answers a member's VLAN if it has one, or why its node is not yet in its org's partition. Other instances need neither.
+pub(crate) async fn join_partition(
+    compute: &Compute,
+    record: &Record,
+) -> Result<Result<Option<Vlan>, String>> {
+    if record.training_cluster.is_none() {
+        return Ok(Ok(None));
+    }
+    let mut tx = compute.store.write_as_system(RECONCILER).await?;
+    let node = sqlx::query_scalar!(
+        "select node_id from claims where instance_id = $1 and run = $2 and phase = 'active'",
+        record.id.uuid(),
+        record.run
+    );
+    let node = node.fetch_optional(tx.conn()).await?.ok_or(Error::Stale)?;
+    let membership = berth_fabric::join(&mut tx, record.org, node.into()).await?;
+    tx.commit(Exempt::Bookkeeping, ()).await?;
+    Ok(match membership {
+        Membership::Waiting(reason) => Err(reason),
+        Membership::Roce { vlan, interface } => Ok(Some(Vlan { id: vlan, interface })),
+        Membership::NoFabric | Membership::InfiniBand { .. } => Ok(None),
+    })
+}
+
+/// Makes the workload a member's.
 pub(crate) async fn equip(
     compute: &Compute,
     record: &Record,
     id: TrainingClusterId,
+    vlan: Option<Vlan>,
     workload: &mut Workload,
-) -> Result<Option<String>> {
+) -> Result<()> {
     let mut tx = compute.store.write_as_system(RECONCILER).await?;
     let cluster = Row::load(&mut tx, id).await?.ok_or(Error::Stale)?;
     let members = cluster.members(&mut tx).await?;
     let own = members.iter().find(|member| member.id == record.id && member.run == record.run);
     let (rank, node) = own.and_then(|member| Some((member.rank, member.node?))).ok_or(Error::Stale)?;
-    let vlan = match berth_fabric::join(&mut tx, record.org, node).await? {
-        Membership::Waiting(reason) => return tx.commit(Exempt::Bookkeeping, Some(reason)).await,
-        Membership::Roce { vlan, interface } => Some(Vlan { id: vlan, interface }),
-        Membership::NoFabric | Membership::InfiniBand { .. } => None,
-    };
     let (settings, mut files) =
         (settings::at(&mut tx, node).await?, briefing::files(&mut tx, &cluster, &members).await?);
     // Its command starts only when it has been handed over.
@@ -65,7 +85,7 @@ pub(crate) async fn equip(
         vlan,
         check_image: settings.nccl_image.filter(|_| to_be_tested).map(|image| image.to_string()),
     });
-    tx.commit(Exempt::Bookkeeping, None).await
+    tx.commit(Exempt::Bookkeeping, ()).await
 }
 
 /// Those that do not change with the cluster's size. `torchrun` takes each of its flags from `PET_` and its name.

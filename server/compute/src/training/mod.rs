@@ -25,7 +25,7 @@ use berth_wire::{
     compute::StartInstance,
     training::{Cluster, ClusterKind, ClusterState, CreateCluster, ResizeCluster},
 };
-pub(crate) use launch::{Readiness, equip, note_readiness};
+pub(crate) use launch::{Readiness, equip, join_partition, note_readiness};
 pub(crate) use members::provision;
 pub(crate) use placement::{Among, gather, keep_to_island};
 pub(crate) use read::by_id;

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use berth_kernel::{Exempt, Result, WriteTx};
-use berth_types::{FabricId, OrgId, printable};
+use berth_kernel::{Exempt, Result, WriteTx, outbox};
+use berth_types::{FabricId, NodeId, OrgId, printable};
 use berth_wire::fabric::PartitionState;
 use serde_json::json;
 use sqlx::types::Json;
 
 use super::verdict::{Finding, Judge, describe};
-use crate::{Fabrics, Guid, Plan, Report, ports::some_of, service::FabricKey};
+use crate::{Fabrics, Guid, MembersSettled, Plan, Report, ports::some_of, service::FabricKey};
 
 /// Failures in a row after which operators are told.
 const PATIENCE: i32 = 3;
@@ -143,7 +143,7 @@ async fn settle_members(
         round
     );
     let (mut changes, mut left, mut stuck) = (Vec::new(), Vec::new(), Vec::new());
-    let mut news = BTreeMap::<_, Vec<String>>::new();
+    let (mut news, mut settled) = (BTreeMap::<_, Vec<String>>::new(), Vec::new());
     for member in members.fetch_all(tx.conn()).await? {
         let (key, guids) = (member.key as u16, member.guids.into_iter().map(Guid::from));
         let unsettled = guids.clone().find(|&guid| match member.state {
@@ -172,6 +172,7 @@ async fn settle_members(
             }
             _ => continue,
         };
+        settled.extend(unsettled.is_none().then_some(NodeId::from(member.node_id)));
         news.entry((action, key, OrgId::from(member.org_id))).or_default().push(member.name);
     }
     sqlx::query!(
@@ -183,6 +184,9 @@ async fn settle_members(
     )
     .execute(tx.conn())
     .await?;
+    if !settled.is_empty() {
+        outbox::publish(tx, &MembersSettled { nodes: settled }).await?;
+    }
     for ((action, key, org), nodes) in news {
         let detail = json!({ "key": key, "org": org, "nodes": nodes, "reason": some_of(&nodes) });
         tx.record(fabric.event(action).detail(detail)).await?;
