@@ -70,8 +70,7 @@ impl Compute {
         let mut verdict = None;
         for _ in 0..ATTEMPTS {
             let mut tx = self.store.write(ctx, ask.permission(), Scope::Org(org)).await?;
-            let mut ticket = Ticket::prepare(&mut tx, ask).await?;
-            crate::training::slurm::complete_order(&mut ticket, self.settings())?;
+            let mut ticket = Ticket::prepare(&mut tx, self.settings(), ask).await?;
             ticket.verdict.clone_from(&verdict);
             if let Some(inquiry) = images::inquiry(&mut tx, &mut ticket).await? {
                 drop(tx);
