@@ -28,7 +28,7 @@ impl Compute {
         let stays = records::stays(&mut tx, now - HISTORY).await?;
         let mut nodes = Vec::from_iter(stays.iter().map(|stay| stay.node));
         nodes.dedup();
-        let exposures = Vec::with_capacity(nodes.len());
+        let exposures = berth_advisories::exposures(&mut tx, &nodes).await?;
         let mut hosts = records::hosts(&mut tx, &stays, &exposures).await?;
         let mut instances = records::instances(&mut tx).await?;
         let mut disks = records::disks(&mut tx).await?;
