@@ -1,11 +1,11 @@
 //! An org's trust report.
 
+use berth_agent::Component;
 use berth_kernel::{
     Event,
     audit::{Verdict, verify_report},
 };
 use berth_lab::{World, eventually};
-use berth_types::Component;
 use berth_wire::{
     catalog::Sharing,
     compute::InstanceState,
@@ -32,10 +32,6 @@ async fn advise(world: &World) {
     world.services.advisories.enter(&world.operator, request(advisory)).await.unwrap();
 }
 
-fn update(world: &World, node: &str) {
-    world.fleet.hardware(node).unwrap().set_version(Component::ContainerToolkit, "1.18.0");
-}
-
 #[tokio::test]
 async fn a_report_goes_from_exposed_to_patched_when_the_node_is_updated_or_the_work_moves() {
     let (world, memory) = watched(3).await;
@@ -54,7 +50,9 @@ async fn a_report_goes_from_exposed_to_patched_when_the_node_is_updated_or_the_w
     assert_eq!(report.hosts[0].stack.container_toolkit.as_deref(), Some("1.17.8"));
 
     minutes(&world, 10).await;
-    world.fleet.names().iter().filter(|node| **node != left).for_each(|node| update(&world, node));
+    for node in world.fleet.names().iter().filter(|node| **node != left) {
+        world.fleet.hardware(node).unwrap().set_version(Component::ContainerToolkit, "1.18.0");
+    }
     let report = stays.until_trust(PatchState::Patched).await;
     assert_eq!(
         (report.advisories[0].state, report.advisories[0].seconds_to_patch),
@@ -70,6 +68,24 @@ async fn a_report_goes_from_exposed_to_patched_when_the_node_is_updated_or_the_w
     world.settle().await.unwrap();
     let cleaning = moves.trust().await.cleaning;
     assert_eq!((cleaning.after, cleaning.awaited, cleaning.latest.len()), (8, 0, 8));
+}
+
+#[tokio::test]
+async fn a_report_stays_exposed_until_a_rollouts_window_and_is_patched_after_it() {
+    let world = world(2).await;
+    let acme = Shop::open(&world, "acme", 8).await;
+    acme.run("vm", "h100-1x").await;
+    advise(&world).await;
+    let rollout = request(json!({ "component": "container_toolkit", "version": "1.18.0" }));
+    world.services.compute.create_rollout(&world.operator, rollout).await.unwrap();
+    hours(&world, 72.0).await;
+    let before = acme.trust().await;
+    assert_eq!(before.patch_state, PatchState::Exposed);
+    hours(&world, 4.0).await;
+    acme.until("vm", InstanceState::Running).await;
+    let after = acme.until_trust(PatchState::Patched).await;
+    assert_eq!(after.hosts[0].stack.container_toolkit.as_deref(), Some("1.18.0"));
+    assert_eq!(after.advisories[0].seconds_to_patch.map(|seconds| seconds / 3600), Some(74));
 }
 
 #[tokio::test]
