@@ -20,9 +20,11 @@ impl Review {
         tx.lock(&[LOCK]).await?;
         let step = sqlx::query_scalar!(r#"select nextval('advisory_steps') as "step!""#);
         let step = step.fetch_one(tx.conn()).await?;
-        let new = stacks::catch_up(&mut tx, step).await?;
-        if !new.is_empty() {
-            verdicts::renew(&mut tx, step, None, &new).await?;
+        if service::nodes_have_changed(&mut tx).await? {
+            let new = stacks::catch_up(&mut tx, step).await?;
+            if !new.is_empty() {
+                verdicts::renew(&mut tx, step, None, &new).await?;
+            }
         }
         Ok(Self { tx, step })
     }
@@ -39,7 +41,7 @@ impl Review {
         Ok(self.tx)
     }
 
-    /// [`Review::conclude`] outside the loop, which must hear of any new deadline.
+    /// [`Review::conclude`] for a change that may move a deadline.
     pub(crate) async fn conclude_and_wake(self) -> Result<WriteTx> {
         let mut tx = self.conclude().await?;
         service::wake(&mut tx).await.map(|()| tx)

@@ -6,15 +6,16 @@ use berth_fleet::StackChanged;
 use berth_kernel::{
     Ctx, Exempt, Permission, Result, Scope, Store, Tasks, Tx, WriteTx,
     egress::{Egress, Guard},
-    outbox,
+    outbox::{self, Message},
     work::{Next, Queue},
 };
 use uuid::Uuid;
 
 use crate::{alerts, feeds, review::Review};
 
-/// Its one subject is the whole fleet, so that many nodes' changes make one step.
-const REVIEWS: Queue = Queue { name: "advisory reviews", concurrency: 1 };
+/// Each has one subject, the whole fleet, so that many changes make one step.
+const STACKS: Queue = Queue { name: "stacks", concurrency: 1 };
+const DEADLINES: Queue = Queue { name: "advisory deadlines", concurrency: 1 };
 pub(crate) const RECONCILER: &str = "advisories";
 /// For what no message announces, such as a node that is imported into another pool.
 const SWEEP_PERIOD: Duration = Duration::from_mins(5);
@@ -47,7 +48,8 @@ impl Advisories {
     }
 
     pub fn start(&self, tasks: &Tasks) {
-        REVIEWS.reconcile(tasks, self, |service, _: Uuid| async move { service.step().await });
+        STACKS.reconcile(tasks, self, |service, _: Uuid| async move { service.follow_nodes().await });
+        DEADLINES.reconcile(tasks, self, |service, _: Uuid| async move { service.chase().await });
         feeds::FEEDS.reconcile(tasks, self, feeds::step);
         outbox::deliver(tasks, self, |service, _: StackChanged| async move { service.sweep().await });
         tasks.every("advisory sweep", SWEEP_PERIOD, self, |service| async move {
@@ -66,11 +68,16 @@ impl Advisories {
 
     async fn sweep(&self) -> Result<()> {
         let mut tx = self.store.write_as_system(RECONCILER).await?;
-        wake(&mut tx).await?;
+        STACKS.wake(&mut tx, Uuid::nil()).await?;
         tx.commit(Exempt::Bookkeeping, ()).await
     }
 
-    async fn step(&self) -> Result<Next> {
+    async fn follow_nodes(&self) -> Result<Next> {
+        let review = Review::begin(self.store.write_as_system(RECONCILER).await?).await?;
+        review.conclude_and_wake().await?.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::Rest)
+    }
+
+    async fn chase(&self) -> Result<Next> {
         let mut tx = Review::begin(self.store.write_as_system(RECONCILER).await?).await?.conclude().await?;
         let next = alerts::next_due(&mut tx).await?;
         tx.commit(Exempt::Bookkeeping, ()).await?;
@@ -79,5 +86,12 @@ impl Advisories {
 }
 
 pub(crate) async fn wake(tx: &mut WriteTx) -> Result<()> {
-    REVIEWS.wake(tx, Uuid::nil()).await
+    DEADLINES.wake(tx, Uuid::nil()).await
+}
+
+/// Whether a node's change is on its way, or being taken in. Otherwise the fleet need not be read.
+pub(crate) async fn nodes_have_changed(tx: &mut Tx) -> Result<bool> {
+    let queues = [StackChanged::TOPIC, STACKS.name];
+    let waiting = sqlx::query_scalar!("select subject from work where queue = any($1) limit 1", &queues as _);
+    Ok(waiting.fetch_optional(tx.conn()).await?.is_some())
 }
