@@ -36,7 +36,7 @@ impl Tenant {
     }
 
     /// For a form that gives access, so that its caller confirms who they are before typing.
-    pub(super) fn require_sensitive(&self, permission: Permission) -> Result<()> {
+    pub(crate) fn require_sensitive(&self, permission: Permission) -> Result<()> {
         self.require(permission)?;
         self.ctx.check_sensitive()
     }
