@@ -117,7 +117,8 @@ pub(super) async fn instances(tx: &mut Tx) -> Result<Vec<TrustInstance>> {
 pub(super) async fn disks(tx: &mut Tx) -> Result<Vec<TrustDisk>> {
     let disks = sqlx::query_as!(
         TrustDisk,
-        r#"select v.id, v.name, p.name as project, kind as "kind: _", c.name as storage_class, encrypted,
+        r#"select v.id, case kind when 'home' then 'home of ' || v.name else v.name end as "name!", p.name as project,
+                  case kind when 'home' then 'volume' else kind end as "kind!: _", c.name as storage_class, encrypted,
                   kept_for is distinct from $1 as "class_shared!"
            from volumes v join projects p on p.id = project_id join storage_classes c on c.id = storage_class_id
            where v.org_id = $1 and v.deleted_at is null order by p.name, v.name, v.id limit $2"#,

@@ -2,7 +2,6 @@
 
 use berth_wire::{
     catalog::Sharing,
-    storage::VolumeKind,
     trust::{TrustInstance, TrustReport},
 };
 
@@ -88,8 +87,7 @@ fn instances(report: &TrustReport) -> AnyView {
 fn disks(report: &TrustReport) -> AnyView {
     let table = Table::new("Disks", &report.disks)
         .column("Disk", |disk| {
-            let kind = if disk.kind == VolumeKind::Home { "home disk" } else { disk.kind.as_str() };
-            two_lines(strong(&disk.name), Some(format!("{}, {kind}", disk.project)))
+            two_lines(strong(&disk.name), Some(format!("{}, {}", disk.project, disk.kind)))
         })
         .column("Storage", |disk| two_lines(if disk.class_shared { "Shared" } else { "Yours alone" }, Some(disk.storage_class.clone())))
         .column("Encrypted", |disk| if disk.encrypted { "Yes" } else { "No" })
