@@ -7,8 +7,8 @@ use crate::{Lab, world::request};
 
 pub(super) async fn enter(lab: &Lab, operator: &Ctx) -> anyhow::Result<()> {
     let advisory = json!({
-        "name": "demo-1", "title": "Demo: a made-up flaw in the container toolkit", "severity": "medium",
-        "component": "container_toolkit", "fixed": ["1.17.9"],
+        "name": "demo-1", "title": "Demo: a made-up flaw in the GPU driver", "severity": "medium",
+        "component": "driver", "fixed": ["580.126.09"],
     });
     lab.services.advisories.enter(operator, request(advisory)?).await?;
     let baseline =
