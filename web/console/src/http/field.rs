@@ -50,7 +50,7 @@ macro_rules! parsed {
 }
 
 parsed!(Amount, Currency, DisplayName, Domain, Email, ImageReference, Name, Network, NodeName, Note, WebUrl);
-parsed!(AdvisorySeverity, AdvisoryVerdict, Component, Version);
+parsed!(AdvisorySeverity, AdvisoryVerdict);
 parsed!(BindingId, DomainId, FactorId, GroupId, InstanceId, InvitationId, OrderId, OrgId, ProjectId);
 parsed!(QuotaRequestId, RequestId, RoleId, ServiceAccountId, SupportGrantId, TokenId, TrustId, UserId);
 parsed!(AccountKind, Country, Day, InvoiceId, InvoiceKind, InvoiceState, TaxTreatment, VolumeId);
