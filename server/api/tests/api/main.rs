@@ -19,6 +19,7 @@ mod money;
 mod openapi;
 mod operator;
 mod outside_tools;
+mod patching;
 mod people;
 mod policy;
 mod ports;

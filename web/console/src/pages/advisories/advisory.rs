@@ -10,6 +10,7 @@ pub async fn show(operator: Operator) -> Reply {
     let filter = VersionFilter { advisory: Some(advisory.id.into()) };
     let versions = operator.services.advisories.versions(&operator.ctx, &filter).await?;
     let tab = tabs::Tab::load(&operator, &advisory).await?;
+    let rollout = crate::pages::rollouts::remedy::form_for(&operator, &advisory).await?;
     let page = || {
         let (here, unless) = (path(&advisory), operator.lacks(Permission::FleetManage));
         let middle = view! { <div class="halves">{picture::card(&versions)} {details(&advisory)}</div> };
@@ -19,7 +20,10 @@ pub async fn show(operator: Operator) -> Reply {
             .badges(standing(&advisory))
             .actions(view! {
                 <LinkButton href=format!("{here}/withdraw") label="Withdraw" icon=LuTrash2 look=Look::Danger unless=unless.clone() />
-                <LinkButton href=format!("{here}/judge") label="Record a judgement" icon=LuPencil unless=unless />
+                <LinkButton href=format!("{here}/judge") label="Record a judgement" icon=LuPencil unless=unless.clone() />
+                {rollout.map(|href| view! {
+                    <LinkButton href=href label="Roll out the fix" icon=LuRefreshCw look=Look::Primary unless=unless />
+                })}
             })
             .body((figures(&advisory), middle.into_any(), tab.view(&operator, &advisory)))
     };

@@ -4,6 +4,7 @@ mod list;
 mod move_window;
 mod new;
 mod preview;
+pub mod remedy;
 mod rollout;
 mod waves;
 mod windows;
