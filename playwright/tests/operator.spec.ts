@@ -158,7 +158,8 @@ test("a user is made a hardware operator, who sees no orgs or money, and is then
   const hardware = ["Fleet", "Repairs", "Incidents", "Sites", "Fabrics", "Clusters", "Pools", "Regions"];
   const capacity = ["Planning", "Queue", "Placement", "Power"];
   const catalog = ["Offerings", "Images", "Storage classes"];
-  await expect(sidebar).toHaveText(["Home", ...hardware, "Advisories", "Rollouts", ...capacity, ...catalog]);
+  const security = ["Advisories", "Rollouts", "Findings", "Signed images"];
+  await expect(sidebar).toHaveText(["Home", ...hardware, ...security, ...capacity, ...catalog]);
   await expect(page.getByText("Revenue this month")).toHaveCount(0);
   await goTo(page, "Offerings");
   await expect(control(page, "New offering")).toBeDisabled();

@@ -5,7 +5,7 @@ import { expect, test } from "../support/fixtures";
 import { OPERATOR, OWNER, signIn } from "../support/steps";
 
 const LISTS =
-  /\/(docs|advisories|orgs|projects|instances|orders|members|service-accounts|keys|ssh-keys|tokens|groups|roles|trusts|domains|users|quota-requests|nodes|pools|regions|images|offerings|sites|fabrics|tickets|incidents|rollouts|patch-windows|volumes|snapshots|secrets|templates|ports|clusters|storage-classes|invoices|lines|payments|budgets|webhooks|deliveries|reservations|quotes|power-caps|racks)\/[^/]+/g;
+  /\/(docs|advisories|findings|orgs|projects|instances|orders|members|service-accounts|keys|ssh-keys|tokens|groups|roles|trusts|domains|users|quota-requests|nodes|pools|regions|images|offerings|sites|fabrics|tickets|incidents|rollouts|patch-windows|volumes|snapshots|secrets|templates|ports|clusters|storage-classes|invoices|lines|payments|budgets|webhooks|deliveries|reservations|quotes|power-caps|racks)\/[^/]+/g;
 
 /** Downloads, and what other tests make and delete meanwhile, with a random ending on its name. */
 const SKIPPED = /\/(pdf|csv|focus|journal)\b|-[0-9a-f]{8}\b/;
