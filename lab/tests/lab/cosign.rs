@@ -52,7 +52,7 @@ async fn each_kind_of_key_that_is_accepted_verifies_in_either_format() {
     let Some(openssl) = or_skip(find_program("openssl")) else { return };
     let Some(registry) = or_skip(Registry::start(false).await) else { return };
     let mut verified = Vec::new();
-    for kind in ["EC -pkeyopt ec_paramgen_curve:P-384", "ED25519", "RSA -pkeyopt rsa_keygen_bits:2048"] {
+    for kind in ["EC -pkeyopt ec_paramgen_curve:P-384", "RSA -pkeyopt rsa_keygen_bits:2048"] {
         let private =
             Command::new(&openssl).args(["genpkey", "-algorithm"]).args(kind.split(' ')).output().unwrap();
         let key = registry.import_key(&kind[..2], &private.stdout).await.unwrap();
@@ -62,7 +62,9 @@ async fn each_kind_of_key_that_is_accepted_verifies_in_either_format() {
             verified.extend(signers(&image, &[&key]).await);
         }
     }
-    assert_eq!(verified, [true; 6]);
+    assert_eq!(verified, [true; 4]);
+    let edwards = "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEAB7NA+YwmkxkOBj8hMtuagRBUcXVcK8e2mwog7cZCcM0=\n-----END PUBLIC KEY-----";
+    assert!(Cosign::new(Guard::default()).read_key(edwards).unwrap_err().starts_with("Use an ECDSA key"));
 }
 
 /// Like the large registries, it wants a token, has the referrers API, and redirects to storage: here the real registry.

@@ -6,8 +6,7 @@ use sigstore_types::{DerPublicKey, SignatureBytes};
 
 /// An RSA key of 8,192 bits takes 1.5 KiB.
 const MAX_BYTES: usize = 8 << 10;
-const KINDS: &str =
-    "Use an ECDSA key on P-256 or P-384, an Ed25519 key, or an RSA key of 2,048 to 8,192 bits.";
+const KINDS: &str = "Use an ECDSA key on P-256 or P-384, or an RSA key of 2,048 to 8,192 bits.";
 
 pub(crate) struct Key {
     der: DerPublicKey,
@@ -28,8 +27,8 @@ impl Key {
         let schemes: &[_] = match KeyAlgorithm::from_spki(&der) {
             Ok(KeyAlgorithm::EcdsaP256) => &[SigningScheme::EcdsaP256Sha256],
             Ok(KeyAlgorithm::EcdsaP384) => &[SigningScheme::EcdsaP384Sha384, SigningScheme::EcdsaP384Sha256],
-            Ok(KeyAlgorithm::Ed25519) => &[SigningScheme::Ed25519],
             Ok(KeyAlgorithm::Rsa) => &[SigningScheme::RsaPkcs1Sha256],
+            // Ed25519 too: what cosign signs with such a key does not verify as pure Ed25519, the only form that ring has.
             _ => return Err(KINDS.to_owned()),
         };
         let verifier = |&scheme| {

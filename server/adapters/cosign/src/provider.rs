@@ -44,7 +44,6 @@ impl CryptoProvider for Ring {
             SigningScheme::EcdsaP256Sha256 => &signature::ECDSA_P256_SHA256_ASN1,
             SigningScheme::EcdsaP384Sha256 => &signature::ECDSA_P384_SHA256_ASN1,
             SigningScheme::EcdsaP384Sha384 => &signature::ECDSA_P384_SHA384_ASN1,
-            SigningScheme::Ed25519 => &signature::ED25519,
             SigningScheme::RsaPkcs1Sha256 => &signature::RSA_PKCS1_2048_8192_SHA256,
             other => return Err(unsupported(other)),
         };
