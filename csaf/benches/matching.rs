@@ -104,7 +104,7 @@ fn run(files: &[Vec<u8>], nodes: &[Software]) -> Result<[usize; 3], Box<dyn Erro
 fn main() -> Result<(), Box<dyn Error>> {
     let files: Vec<_> = (0..BULLETINS).map(bulletin).collect();
     println!("{BULLETINS} bulletins of {} KB in all, {NODES} nodes", files.concat().len() / 1000);
-    for distinct in [50, 500, NODES] {
+    for distinct in [50, 500] {
         let nodes: Vec<_> = (0..NODES).map(|node| software(node % distinct)).collect();
         let (mut seconds, mut counts) = (Vec::new(), [0; 3]);
         for _ in 0..RUNS {
