@@ -72,7 +72,7 @@ async fn changes_behind_berths_back_are_undone_or_reported_and_its_own_work_is_n
     expect_findings(&dev, &words(installed)).await;
 
     let guards = async || {
-        let spaces = "get networkpolicies,rolebindings -n KUBE -o jsonpath={.items[*].spec}{.items[*].roleRef}{.items[*].subjects}
+        let spaces = "get networkpolicies,rolebindings -n KUBE -l berth.dev/installation -o jsonpath={.items[*].spec}{.items[*].roleRef}{.items[*].subjects}
             get networkpolicies -n PROJ -o jsonpath={.items[*].spec}
             get namespace PROJ -o jsonpath={.metadata.labels}
             get nodes -o jsonpath={.items[*].spec.taints}{.items[*].metadata.labels.berth\\.dev/dedicated}
@@ -97,7 +97,7 @@ async fn changes_behind_berths_back_are_undone_or_reported_and_its_own_work_is_n
         delete rolebinding berth-tenant-viewer -n KUBE
         create rolebinding extra -n KUBE --clusterrole admin --user mallory
         taint node NODE berth.dev/dedicated-
-        label node SHARED berth.dev/dedicated=someone nvidia.com/mig.config=all-1g.10gb
+        label node SHARED berth.dev/dedicated=someone berth.dev/cluster=some nvidia.com/mig.config=all-1g.10gb
         patch validatingadmissionpolicy berth-pods --type merge -p {"spec":{"failurePolicy":"Ignore"}}
         delete validatingadmissionpolicybinding berth-tenant-pods
         patch validatingadmissionpolicy berth-server --type merge -p {"spec":{"failurePolicy":"Ignore"}}
@@ -126,6 +126,7 @@ async fn changes_behind_berths_back_are_undone_or_reported_and_its_own_work_is_n
         operator_binding open ClusterRoleBinding power";
     expect_findings(&dev, &words(changed)).await;
     assert_eq!(guards().await, before);
+    assert_eq!(admin.run("get nodes -l berth.dev/cluster -o name").await, format!("node/{node}"));
     assert_ne!(
         admin
             .run(
