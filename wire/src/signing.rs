@@ -24,6 +24,6 @@ pub struct SigningKey {
 #[serde(deny_unknown_fields)]
 pub struct CreateSigningKey {
     pub name: Name,
-    /// The content of `cosign.pub`: ECDSA on P-256 or P-384, Ed25519, or RSA of 2,048 to 8,192 bits.
+    /// The content of `cosign.pub`: ECDSA on P-256 or P-384, or RSA of 2,048 to 8,192 bits.
     pub public_key: Secret,
 }

@@ -235,7 +235,7 @@ async fn validation_records_whether_the_diagnostics_passed_failed_or_did_not_run
         machine.tool("dcgmi", prints, code);
         assert_eq!(diagnostics(stream.run(VALIDATE).await), expected, "{prints}");
     }
-    assert_eq!(machine.calls(&["dcgmi diag"])[0], "dcgmi diag -r 2 -i 1");
+    assert_eq!(machine.calls(&["diag"])[0], "dcgmi diag -r 2 -i 1");
 }
 
 #[tokio::test]

@@ -42,7 +42,7 @@ pub(crate) async fn by_id(tx: &mut Tx, id: TrainingClusterId) -> Result<Cluster>
         r#"select i.id as "id: InstanceId", i.name, rank as "rank!", state as "state: InstanceState", state_reason,
                   c.node_id as "node?: NodeId", fabric, stack ->> 'driver' as driver
            from instances i
-           left join claims c on c.instance_id = i.id and phase = 'active'
+           left join lateral (select * from claims where instance_id = i.id and phase = 'active' limit 1) c on true
            left join nodes n on n.id = c.node_id
            left join pools p on p.id = pool_id
            left join inventories v on v.node_id = n.id

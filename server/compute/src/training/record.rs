@@ -101,7 +101,8 @@ impl Row {
         Ok(query.fetch_optional(tx.conn()).await?)
     }
 
-    /// Those that are not yet deleted, by rank.
+    /// Those that are not yet deleted, by rank. The limit makes Postgres look each claim up: with statistics from before
+    /// the order, it would read all claims for each member.
     pub(crate) async fn members(&self, tx: &mut Tx) -> Result<Vec<Member>> {
         let query = sqlx::query_as!(
             Member,
@@ -109,7 +110,7 @@ impl Row {
                       readiness as "readiness?: _", c.node_id as "node?: NodeId", p.cluster as "orchestrator?", o.gpus
                from instances i
                join offerings o on o.id = offering_id
-               left join claims c on c.instance_id = i.id and phase = 'active'
+               left join lateral (select * from claims where instance_id = i.id and phase = 'active' limit 1) c on true
                left join nodes n on n.id = c.node_id
                left join pools p on p.id = pool_id
                where training_cluster_id = $1 and deleted_at is null order by rank"#,
