@@ -1044,9 +1044,12 @@ type HealthFinding struct {
 
 // Image A container image that tenants can run.
 type Image struct {
-	Command     []string   `json:"command"`
-	DisplayName string     `json:"display_name"`
-	GpuVendor   *GpuVendor `json:"gpu_vendor"`
+	Command []string `json:"command"`
+
+	// CurrentVersion The number of the version that `reference` is, which is the one that orders get.
+	CurrentVersion int32      `json:"current_version"`
+	DisplayName    string     `json:"display_name"`
+	GpuVendor      *GpuVendor `json:"gpu_vendor"`
 
 	// ID An id that starts with `img_`.
 	//
@@ -1059,6 +1062,9 @@ type Image struct {
 	// Root Whether its instances run as root unless their order says otherwise.
 	Root    bool  `json:"root"`
 	Version int64 `json:"version"`
+
+	// WithdrawalReason Why that version was withdrawn, if it was. The image then takes no orders until it has another.
+	WithdrawalReason *string `json:"withdrawal_reason"`
 }
 
 // ImageID An id that starts with `img_`.

@@ -229,13 +229,16 @@ async fn every_route_lets_in_exactly_those_who_hold_its_permission() -> Result<(
         assert!(!refusals.is_empty(), "no refusal of {email} is in an audit log");
     }
 
-    // The same POSTs work for those who may, so the refusals above were not for a wrong path.
+    // The same POSTs work for those who may, so the refusals above were not for a wrong path. A window is
+    // there only until its instance is stopped.
+    routes.sort_by_key(|(_, path, _)| !path.contains("/patch-windows/"));
     for (method, path, audience) in routes.iter().filter(|route| route.0 == Method::POST) {
         let allowed = callers.iter_mut().filter(|caller| caller.refusal(*audience).is_none());
         for (turn, caller) in
             allowed.filter(|_| matches!(audience, For::Members(_) | For::Operators(_))).enumerate()
         {
-            let (status, _) = caller.visit(method, path, &[]).await?;
+            // Without a time, a window would open.
+            let (status, _) = caller.visit(method, path, &[("starts_at", "never")]).await?;
             let gone = turn > 0 && status == 404 && path.ends_with("/delete");
             if !gone && ![200, 303, 422].contains(&status) {
                 faults.push(format!("POST {path} answered {:?} with {status}", caller.email));
