@@ -144,7 +144,7 @@ async fn a_server_killed_at_any_moment_of_an_order_leaves_nothing_or_one_working
     let instances = owner.get(INSTANCES).await;
     assert!(accepted.len() >= 20 && accepted.iter().all(|name| instances.each("name").contains(name)));
     assert!(instances.each("state").iter().all(|state| state == "running"), "{}", instances.body);
-    let pods = kubectl(&dev, "get pods -A");
+    let pods = kubectl(&dev, "get pods -A --field-selector metadata.namespace!=simulated-add-ons");
     let sorted = |mut names: Vec<Value>| (names.sort_by_key(Value::to_string), names).1;
     let pods = pods["items"].as_array().unwrap().iter().map(|pod| pod["metadata"]["name"].clone()).collect();
     assert_eq!(sorted(pods), sorted(instances.each("pod")));
