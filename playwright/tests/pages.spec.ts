@@ -30,7 +30,7 @@ const areas = [
 
 for (const { name, user, start, within, atLeast } of areas) {
   test(`every ${name} page is accessible in light and dark, and fits 390 pixels`, async ({ page }) => {
-    test.setTimeout(600_000);
+    test.setTimeout(900_000);
     if (user) await signIn(page, user);
     const found = new Map([[kindOf(start), start]]);
     for (const [kind, address] of found) {

@@ -205,6 +205,7 @@ async fn success_is_not_believed_without_a_fresh_receipt_that_this_node_has_sign
         let command = request_anew(&site, "n1").await;
         let (command_id, outcome) = (command.to_string(), Some(Outcome::Success(Success {})));
         stream.send(agent_message::Kind::Answer(Answer {
+            wants_reboot: false,
             command_id,
             attempt: 1,
             outcome,
