@@ -35,6 +35,7 @@ GpuYield         gpu_model busy_percent sold_gpu_seconds revenue.amount revenue.
 Group            name display_name members roles source
 Hold             id kind drains since reason
 Image            name reference gpu_vendor root retired
+ImageVersion     number reference current withdrawn_at withdrawal_reason
 Incident         id kind state starts_at ends_at title
 Instance         name state offering gpus purchase project region created_at
 InstanceCount    state instances gpus
@@ -88,6 +89,7 @@ Role             name display_name permissions
 SecurityFinding  id kind state times last_seen_at subject
 ServiceAccount   name role created_at
 Session          id current last_used_at last_used_ip user_agent
+SigningKey       name pool fingerprint created_at
 Site             name display_name region racks
 SitePower        name region limit_watts planned_watts measured_watts source simulated overdrawn unrated_nodes
 SlaTerms         id offering org starts_on tiers.below tiers.credit_percent
