@@ -42,6 +42,12 @@ use crate::{
 };
 
 const PAGE_SIZE: u32 = 500;
+/// A kubelet answers 200 before it opens a log. If that fails, as when the container is being removed, the error is the body.
+const KUBELET_EXCUSES: [&str; 3] = [
+    "unable to retrieve container logs for ",
+    "failed to try resolving symlinks in path ",
+    "failed to open log file ",
+];
 
 /// One cluster, as one installation sees it.
 pub struct Kubernetes {
@@ -334,7 +340,11 @@ impl Orchestrator for Kubernetes {
     }
 
     async fn logs(&self, key: WorkloadKey, lines: u32) -> Result<String, OrchestratorError> {
-        self.in_time(self.reach(key, |_| self.tail(key, lines))).await
+        let text = self.in_time(self.reach(key, |_| self.tail(key, lines))).await?;
+        match KUBELET_EXCUSES.iter().any(|excuse| text.starts_with(excuse)) && !text.contains('\n') {
+            true => Err(OrchestratorError::Unavailable("its node could not read them".to_owned())),
+            false => Ok(text),
+        }
     }
 
     fn tenants(&self) -> &dyn Tenants {
