@@ -158,7 +158,7 @@ impl Space {
             patched => patched.map(|_| true),
         };
         let mended = mended.map_err(classify)?;
-        if let Some(detail) = tampering.filter(|_| !self.restoring) {
+        if let Some(detail) = tampering {
             let (namespace, mut notes) =
                 (found.namespace().unwrap_or_else(|| name.clone()), self.notes.lock());
             if notes.len() < MAX_NOTES {

@@ -67,7 +67,6 @@ impl Kubernetes {
                 self.restore_namespace(&space, space.owner.namespace(*has_root)).await?;
                 space.guard(&space.api::<ResourceQuota>(), space.owner.quota(*gpu_limit)).await?;
                 space.fence(network).await?;
-                self.forget(&space.owner.namespace_name());
                 Ok(true)
             }
             Undo::Tenant(wanted) => {
@@ -76,7 +75,6 @@ impl Kubernetes {
                 self.restore_namespace(&space, tenant.namespace()).await?;
                 self.guard_tenant(&space, &tenant).await?;
                 self.bind_roles(&space, &tenant).await?;
-                self.forget(&tenant.name());
                 Ok(true)
             }
             Undo::Node { name, patch } => {
@@ -91,12 +89,6 @@ impl Kubernetes {
             }
             Undo::Shipped { kind, name } => shipped::restore(&self.client, kind, name).await,
         }
-    }
-
-    /// So that the next sweep does not tell again what this one has.
-    fn forget(&self, namespace: &str) {
-        self.seen.lock().forget(namespace);
-        self.notes.lock().retain(|note| note.namespace.as_deref() != Some(namespace));
     }
 
     /// It never makes one, which could outlive a project that is being deleted.
@@ -152,13 +144,10 @@ impl Warden for Kubernetes {
         self.read_gpu_configuration(&daemon_sets, &mut inspection).await?;
 
         // Only now that nothing can fail, since these are told once.
-        inspection.deviations.extend(self.seen.lock().judge(
-            self.installation,
-            &namespaces,
-            guards,
-            expected,
-        ));
-        inspection.deviations.append(&mut self.notes.lock());
+        let (notes, mut seen) = (std::mem::take(&mut *self.notes.lock()), self.seen.lock());
+        let mended = seen.untold(notes);
+        inspection.deviations.extend(seen.judge(self.installation, &namespaces, guards, expected));
+        inspection.deviations.extend(mended);
         Ok(inspection)
     }
 

@@ -58,20 +58,28 @@ pub fn guard<K: Object<DynamicType = ()>>(object: &K) -> Option<Guard> {
     })
 }
 
-/// The uid of each namespace and its guards at the last sweep. Berth deletes a guard only with its namespace, so one that has
-/// gone or has another uid was deleted by someone else, even if a launch has made it again since.
+/// What the last sweep saw.
 #[derive(Default)]
-pub struct Seen(BTreeMap<String, Uids>);
+pub struct Seen {
+    /// Berth deletes a guard only with its namespace, so one that has gone or has another uid was deleted by someone else, even
+    /// if Berth has made it again since.
+    uids: BTreeMap<String, Uids>,
+    /// The subjects that it found wrong.
+    told: BTreeSet<String>,
+}
 
 #[derive(Default)]
 struct Uids {
     namespace: Option<String>,
+    /// `None` for one that was found wrong, since putting it right may give it another uid.
     guards: BTreeMap<Key, Option<String>>,
 }
 
 impl Seen {
-    pub fn forget(&mut self, namespace: &str) {
-        self.0.get_mut(namespace).into_iter().for_each(|uids| uids.guards.clear());
+    /// Putting a namespace right also mends what was changed after the sweep had read it. Only that is news.
+    pub fn untold(&self, mut notes: Vec<Deviation>) -> Vec<Deviation> {
+        notes.retain(|note| !self.told.contains(&note.subject));
+        notes
     }
 
     pub fn judge(
@@ -85,7 +93,7 @@ impl Seen {
         for guard in guards {
             by_namespace.entry(guard.namespace.clone()).or_default().push(guard);
         }
-        let (mut earlier, mut deviations) = (std::mem::take(&mut self.0), Vec::new());
+        let (mut earlier, mut deviations) = (std::mem::take(&mut self.uids), Vec::new());
         let mut gone = BTreeSet::from_iter(earlier.keys().chain(&expected.in_use).cloned());
         for namespace in namespaces {
             let name = namespace.name_any();
@@ -104,11 +112,13 @@ impl Seen {
             );
             let guards = by_namespace.remove(&name).unwrap_or_default();
             deviations.extend(uids.judge(&name, &guards, expected.in_use.contains(&name)));
-            self.0.insert(name, uids);
+            self.uids.insert(name, uids);
         }
         // Compute knows which of these Berth has deleted itself.
         deviations
             .extend(gone.iter().map(|name| drifted("Namespace", name, name, DELETED, Redress::Namespace)));
+        let to_mend = deviations.iter().filter(|one| matches!(one.redress, Redress::Namespace));
+        self.told = to_mend.map(|one| one.subject.clone()).collect();
         deviations
     }
 }
@@ -122,14 +132,15 @@ impl Uids {
                 None => (in_use || self.guards.contains_key(&(kind, name)))
                     .then(|| (DELETED.to_owned(), Redress::Namespace)),
                 Some(guard) => {
-                    let remade = self
-                        .guards
-                        .insert((kind, name), guard.uid.clone())
-                        .is_some_and(|uid| uid != guard.uid);
+                    let earlier = self.guards.insert((kind, name), guard.uid.clone()).flatten();
+                    let remade = earlier.is_some() && earlier != guard.uid;
                     let changed = guard.tampering.clone().map(|how| (how, Redress::Namespace));
                     changed.or(remade.then(|| (DELETED.to_owned(), Redress::Done)))
                 }
             };
+            if matches!(wrong, Some((_, Redress::Namespace))) {
+                self.guards.insert((kind, name), None);
+            }
             deviations.extend(wrong.map(|(detail, redress)| drifted(kind, namespace, name, detail, redress)));
         }
         // A further quota can only take away.
@@ -147,5 +158,36 @@ impl Uids {
             Deviation::new(FindingKind::Drift, subject, detail)
         }));
         deviations
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use berth_compute::orchestrator::project_namespace;
+    use berth_types::ProjectId;
+
+    use super::*;
+
+    #[test]
+    fn a_guard_that_is_deleted_while_a_sweep_mends_another_is_told_by_the_next_and_each_only_once() {
+        let (namespace, mut uids) = (project_namespace(ProjectId::generate()), Uids::default());
+        // The uid of each of the project's guards, with 0 for one that is missing.
+        let mut sweep = |present: [u8; 3]| {
+            let guards = OF_PROJECTS.iter().zip(present).filter(|(_, uid)| *uid > 0);
+            let guards = guards.map(|(&(kind, name), uid)| Guard {
+                kind: kind.to_owned(),
+                namespace: namespace.clone(),
+                name: name.to_owned(),
+                uid: Some(uid.to_string()),
+                tampering: None,
+                content: String::new(),
+            });
+            let found = uids.judge(&namespace, &Vec::from_iter(guards), true);
+            Vec::from_iter(found.iter().map(|one| one.subject.replace(&namespace, "")))
+        };
+        assert_eq!(sweep([1, 2, 3]), [""; 0]);
+        assert_eq!(sweep([0, 2, 3]), ["NetworkPolicy /default-deny"]);
+        assert_eq!(sweep([4, 2, 5]), ["ResourceQuota /gpus"]);
+        assert_eq!(sweep([4, 2, 5]), [""; 0]);
     }
 }

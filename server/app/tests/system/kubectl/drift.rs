@@ -19,9 +19,7 @@ async fn expect_findings(dev: &Dev, wanted: &[String]) {
         let found = dev.operator.get(WAITING).await;
         let line =
             |one: &Value| ["kind", "state", "subject"].map(|field| one[field].as_str().unwrap()).join(" ");
-        // The deleted binding has a finding only if a sweep gets to it before the namespace's own loop.
-        let lines = found["items"].as_array().unwrap().iter().map(line);
-        (BTreeSet::from_iter(lines.filter(|line| !line.ends_with("/berth-tenant-viewer"))), found)
+        (BTreeSet::from_iter(found["items"].as_array().unwrap().iter().map(line)), found)
     };
     let has_all = |lines: &BTreeSet<String>| {
         wanted.iter().all(|start| lines.iter().any(|line| line.starts_with(start)))
@@ -41,7 +39,6 @@ async fn changes_behind_berths_back_are_undone_or_reported_and_its_own_work_is_n
     let dir = ScratchDir::new().unwrap();
     let dev = Dev::start(&dir, "--empty --nodes 3").await;
     let (acme, admin) = (dev.tenant("acme", 16).await, Kubectl::of_operator(&dir, &dev));
-    admin.feed("apply -f -", include_str!("drift.yaml")).await.unwrap();
     let tenants = order(&acme, "acme", "h100-8x").await.replace("cluster_", "berth-kube-");
     let kubectl = Kubectl::fetched(&dir, &acme, "acme").await;
     let (node, project) = (kubectl.node().await, acme.get("/v1/orgs/acme/projects/default").await);
@@ -68,6 +65,8 @@ async fn changes_behind_berths_back_are_undone_or_reported_and_its_own_work_is_n
             admin.run(&command).await;
         }
     };
+    // The sweep that finds these has seen the tenant's namespace too.
+    admin.feed("apply -f -", include_str!("drift.yaml")).await.unwrap();
     let installed = "device_plugin open DaemonSet gpu-operator/plugin
         foreign_pod open DaemonSet kube-system/cni
         unwatched open ConfigMaps in gpu-operator";
@@ -116,6 +115,7 @@ async fn changes_behind_berths_back_are_undone_or_reported_and_its_own_work_is_n
         drift undone Namespace PROJ
         drift undone NetworkPolicy KUBE/allow
         drift undone RoleBinding KUBE/berth-tenant-manager
+        drift undone RoleBinding KUBE/berth-tenant-viewer
         drift open RoleBinding extra
         drift undone Node NODE
         drift undone Node SHARED
