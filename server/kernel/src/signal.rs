@@ -64,7 +64,8 @@ impl Signals {
         }
     }
 
-    fn deliver(&self, signal: Signal) {
+    /// To this replica alone.
+    pub(crate) fn deliver(&self, signal: Signal) {
         // It fails only when nobody is listening.
         self.local.send(signal).ok();
     }

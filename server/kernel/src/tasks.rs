@@ -32,6 +32,7 @@ impl Tasks {
         );
         tasks.every("signal sender", SECOND, store, |s| async move { signal::forward(&s).await });
         tasks.every("signal listener", SECOND, store, |s| async move { signal::listen(&s).await });
+        tasks.every("due work", work::POLL, store, |s| async move { work::announce_due(&s).await });
         tasks.every("business timers", SECOND, store, |s| async move { work::release_due(&s).await });
         tasks.every("audit sealer", SECOND, store, |s| async move { audit::seal_all(&s).await });
         tasks.every(

@@ -8,7 +8,7 @@ mod runner;
 
 use std::time::Duration;
 
-pub(crate) use runner::{Item, isolated};
+pub(crate) use runner::{Item, POLL, announce_due, isolated};
 use time::OffsetDateTime;
 use uuid::Uuid;
 

@@ -12,7 +12,7 @@ use super::{Next, Queue};
 use crate::{Error, Result, Signal, Store};
 
 /// How often to look for work that no signal announced.
-const POLL: Duration = Duration::from_millis(500);
+pub(crate) const POLL: Duration = Duration::from_millis(250);
 /// The pause after leasing, which lets a busy queue lease in batches.
 const GATHER: Duration = Duration::from_millis(5);
 /// While requests crowd the database, each queue starts only this many steps in this long. People
@@ -59,9 +59,24 @@ where
         tokio::select! {
             () = signals.wait_for(&wanted) => {}
             Some(_) = steps.join_next() => {}
-            () = tokio::time::sleep(POLL) => {}
         }
     }
+}
+
+/// Wakes this replica's loop for each queue that has something to lease. One query serves all of them.
+pub(crate) async fn announce_due(store: &Store) -> Result<()> {
+    let queues = sqlx::query_scalar!(
+        "select distinct queue from work
+         where due_at <= now() and (
+             leased_by is null or leased_until < now()
+             or leased_by <> $1 and leased_by not in (select id from replicas where alive_until > now())
+         )",
+        store.replica().uuid(),
+    );
+    for queue in queues.fetch_all(store.pool()).await? {
+        store.signals().deliver(Signal::Work(queue));
+    }
+    Ok(())
 }
 
 /// Runs `task` so that a panic in it is an error, and dropping this ends it.
@@ -106,7 +121,7 @@ async fn conclude(store: &Store, queue: Queue, item: &Item, outcome: Result<Next
     // Until this is saved the subject stays leased, so it is worth waiting for the database.
     while let Err(cause) = save(store, queue, item, next, error.as_deref()).await {
         tracing::warn!(error = %cause, "could not save the step's outcome");
-        tokio::time::sleep(2 * POLL).await;
+        tokio::time::sleep(4 * POLL).await;
     }
 }
 
