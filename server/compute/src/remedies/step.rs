@@ -45,6 +45,8 @@ struct NodeState {
     dirty: bool,
     retired: bool,
     updating: bool,
+    /// Its update has failed, and the rollout's operator is to say what happens next.
+    half_updated: bool,
     /// Someone is working on it, so it may be off on purpose.
     attended: bool,
     ticket_for_silence: Option<bool>,
@@ -62,7 +64,8 @@ pub(super) async fn step(compute: Compute, id: NodeId) -> Result<Next> {
     let mut record = match (record, called_for) {
         _ if state.retired => return Ok(Next::Rest),
         // A node whose driver is being replaced looks broken. Each of those steps has a deadline.
-        (None, _) if state.updating => return Ok(Next::Stalled(STALL)),
+        _ if state.updating => return Ok(Next::Stalled(STALL)),
+        (None, Some(_)) if state.half_updated => return Ok(Next::Stalled(STALL)),
         (None, Some((action, cause))) => Record::open(&mut tx, &node, action, cause, Origin::Fault).await?,
         (None, None) if state.lost && !state.attended => {
             Record::open(&mut tx, &node, RemedyAction::Reboot, LOST.to_owned(), Origin::Outage).await?
@@ -129,6 +132,7 @@ impl NodeState {
                           select from rollout_nodes
                           where node_id = n.id and open and step in ('updating', 'rebooting', 'checking', 'validating')
                       ) as "updating!",
+                      exists (select from rollout_nodes where node_id = n.id and open and step = 'failed' and changed) as "half_updated!",
                       kinds && '{operator, drain, maintenance, layout, awaiting_agent}'
                           and not exists (
                               select from claims where node_id = n.id and phase in ('active', 'releasing') and not parked

@@ -127,7 +127,8 @@ async fn reopen(tx: &mut WriteTx, id: RolloutId) -> Result<()> {
     tx.lock(&[ROSTER]).await?;
     let other = sqlx::query_scalar!(
         r#"select other.rollout_id as "id: RolloutId" from rollout_nodes own join rollout_nodes other using (node_id)
-           where own.rollout_id = $1 and own.step = 'updated' and other.open limit 1"#,
+           where own.rollout_id = $1 and other.open and (own.step = 'updated' or own.step = 'skipped' and own.changed and not own.reverting)
+           limit 1"#,
         id.uuid()
     );
     if let Some(other) = other.fetch_optional(tx.conn()).await? {
@@ -135,13 +136,14 @@ async fn reopen(tx: &mut WriteTx, id: RolloutId) -> Result<()> {
         return Err(Error::conflict("node_in_use", detail));
     }
     let opened = sqlx::query!(
-        "update rollout_nodes set open = true where rollout_id = $1 and step = 'updated'",
+        "update rollout_nodes set open = true
+         where rollout_id = $1 and (step = 'updated' or step = 'skipped' and changed and not reverting)",
         id.uuid()
     );
     if opened.execute(tx.conn()).await?.rows_affected() == 0 {
         return Err(Error::conflict(
             "invalid_state",
-            "It has updated no node, so there is nothing to roll back.",
+            "It has changed no node, so there is nothing to roll back.",
         ));
     }
     Ok(())

@@ -8,8 +8,8 @@ pub(super) struct Facts {
     pub(super) has_window: bool,
     /// A workload is on it, or may still be.
     pub(super) occupied: bool,
-    /// What its tenants left is being cleaned.
-    pub(super) dirty: bool,
+    /// What its tenants left is being cleaned, or a remedy is at work on it.
+    pub(super) tended: bool,
     /// The GPU Operator does the update, and answers only through what the node then reports.
     pub(super) by_operator: bool,
     /// To this step's command, or the cluster's refusal.
@@ -50,8 +50,8 @@ pub(super) fn decide(step: UpdateStep, target: &Version, facts: &Facts) -> Move 
     };
     match (step, &facts.answer) {
         (Draining, _) if facts.occupied && !facts.has_window => Move::PutBack,
-        (Draining, _) if !facts.occupied && !facts.dirty => Move::To(Updating),
-        (Draining, _) if facts.overdue => fail("Its workloads did not end, or its GPUs were not cleaned."),
+        (Draining, _) if !facts.occupied && !facts.tended => Move::To(Updating),
+        (Draining, _) if facts.overdue => fail("Its workloads, their cleaning or a remedy did not end."),
 
         (Updating, Some(Err(why))) => Move::Fail(format!("The update failed: {why}")),
         (Updating, _) if facts.by_operator && arrived => Move::To(Checking),
@@ -89,7 +89,7 @@ mod tests {
             let facts = Facts {
                 has_window: bit(0),
                 occupied: bit(1),
-                dirty: bit(2),
+                tended: bit(2),
                 by_operator: bit(3),
                 wants_reboot: bit(4),
                 is_driver: bit(5),
@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn only_an_empty_node_is_updated_and_only_a_valid_one_with_the_version_returns() {
         for (step, facts, next) in every_move() {
-            assert!(next != Move::To(Updating) || step == Draining && !facts.occupied && !facts.dirty);
+            assert!(next != Move::To(Updating) || step == Draining && !facts.occupied && !facts.tended);
             let proven =
                 step == Validating && facts.answer == Some(Ok(())) && facts.reported.unwrap() == "2.00";
             assert_eq!(next == Move::Return, proven);

@@ -159,7 +159,7 @@ impl<'a> Planner<'a> {
         let Facts { now, stage, .. } = *self.facts;
         for window in &self.facts.windows {
             match window.drain_at {
-                // Even after an outage of Berth's own, no instance ends once its window is over.
+                // Even after an outage of Berth's own, no drain begins once its window is over.
                 Some(_) if stage == Stage::Halted || now >= window.span.to => {
                     self.plan.call_off.push(window.id)
                 }

@@ -21,7 +21,11 @@ pub(super) async fn candidates(tx: &mut Tx, terms: &RolloutTerms, nodes: &[Uuid]
     let candidates = sqlx::query_as!(
         Candidate,
         r#"select n.id, coalesce(orgs, '{}') as "orgs!", cluster, r.window_id as "window?",
-                  exists (select from unfit_holds where node_id = n.id) as "unfit!",
+                  -- What is wrong with a node that is going back may be the version's doing.
+                  case when r.reverting then exists (
+                      select from holds where node_id = n.id
+                        and kind in ('awaiting_agent', 'silent', 'layout', 'maintenance', 'powered_off', 'retired')
+                  ) else exists (select from unfit_holds where node_id = n.id) end as "unfit!",
                   (select seconds(max(usable_until)) from bookings
                    where node_id = n.id and usable_until > $2 and starts_at < $3) as booked_until
            from nodes n left join rollout_nodes r on r.node_id = n.id and open,

@@ -107,7 +107,7 @@ async fn turn_round(tx: &mut WriteTx, rollout: &Record) -> Result<()> {
     drop_waiting(tx, rollout, false, "The rollout was rolled back before its turn.").await?;
     sqlx::query!(
         "update rollout_nodes set step = 'waiting', reverting = true, wave = null, note = null, started_at = null, ended_at = null
-         where rollout_id = $1 and open and step = 'updated'",
+         where rollout_id = $1 and open and (step = 'updated' or step = 'skipped' and changed and not reverting)",
         rollout.id.uuid()
     )
     .execute(tx.conn())

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use berth_fleet::{
     commands::{self, CommandKind, Target},
-    faults,
+    faults, holds,
 };
 use berth_kernel::{Exempt, Result, Tx, WriteTx, work::Next};
 use berth_types::{CommandId, Component, NodeId, RolloutId, printable};
-use berth_wire::rollouts::{UpdateMethod, UpdateStep};
+use berth_wire::{
+    fleet::HoldKind,
+    rollouts::{UpdateMethod, UpdateStep},
+};
 
 use super::{
     ROLLOUTS,
@@ -59,6 +62,10 @@ pub(super) async fn step(compute: Compute, node: NodeId) -> Result<Next> {
     if member.step == UpdateStep::Checking && reports(member.reported.as_deref(), &target) {
         layouts::restore(&mut tx, &member.node).await?;
     }
+    // A refusal leaves the node's label as it was.
+    if refusal.is_some() && !member.reverting && reports(member.reported.as_deref(), &member.previous) {
+        member.changed = false;
+    }
     let facts = facts(&compute, &mut tx, &rollout, &member, refusal).await?;
     let next = match decide(member.step, &target, &facts) {
         Move::Stay => {
@@ -80,7 +87,10 @@ async fn facts(
 ) -> Result<Facts> {
     let row = sqlx::query!(
         r#"select exists (select from claims where node_id = $1 and phase in ('active', 'releasing') and not parked) as "occupied!",
-                  exists (select from claims where node_id = $1 and phase = 'cleaning') as "dirty!",
+                  exists (select from claims where node_id = $1 and phase = 'cleaning')
+                      and not exists (select from holds where node_id = $1 and kind in ('fault', 'cleaning_failed'))
+                      or exists (select from remedies where node_id = $1 and ended_at is null and step not in ('waiting', 'ticketed'))
+                      as "tended!",
                   exists (select from commands where id = $2 and wants_reboot) as "wants_reboot!",
                   (select reason from holds where node_id = $1 and kind in ('not_ready', 'layout') limit 1) as unready"#,
         member.node.id.uuid(),
@@ -92,7 +102,7 @@ async fn facts(
     Ok(Facts {
         has_window: member.window.is_some(),
         occupied: row.occupied,
-        dirty: row.dirty,
+        tended: row.tended,
         by_operator: rollout.terms.method == UpdateMethod::GpuOperator,
         answer: match member.command {
             Some(command) => commands::outcome(tx, command).await?,
@@ -131,6 +141,8 @@ async fn go(tx: &mut WriteTx, rollout: &mut Record, member: &mut Member, onward:
         Move::PutBack => member.release(tx, rollout, UpdateStep::Waiting, None).await?,
         Move::Return => {
             faults::excuse_driver(tx, &member.node).await?;
+            // It has this hold if it had been given up.
+            holds::lift(tx, &member.node, HoldKind::Operator, rollout.id.uuid()).await?;
             let step = if member.reverting { UpdateStep::Restored } else { UpdateStep::Updated };
             member.release(tx, rollout, step, None).await?;
         }

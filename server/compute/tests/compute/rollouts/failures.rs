@@ -53,6 +53,47 @@ async fn a_failed_node_is_tried_again_or_given_up_and_a_fault_in_the_soak_pauses
 }
 
 #[tokio::test]
+async fn a_canary_that_breaks_in_its_soak_is_rolled_back_although_it_has_a_ticket() {
+    let world = world(2).await;
+    let (canary, rollout) = (Yard::nth(&world, 1), Patching::start(&world, json!({})).await);
+    assert_eq!(rollout.steps().await, "running: updated waiting");
+    canary.hardware.fail(Action::Validate, Some("the new driver hangs"));
+    canary.suffer(Fault::Xid(48)).await;
+    assert!(rollout.read().await.state_reason.unwrap().contains("failed its soak"));
+    assert!(canary.holds().await.contains(&HoldKind::Remedy));
+
+    canary.hardware.fail(Action::Validate, None);
+    rollout.tell("roll back").await.unwrap();
+    rollout.until(RolloutState::RolledBack).await;
+    assert_eq!(
+        (rollout.steps().await.as_str(), drivers(&world)),
+        ("rolled_back: restored skipped", vec![OLD.to_owned(); 2])
+    );
+}
+
+#[tokio::test]
+async fn a_node_that_was_changed_and_given_up_is_rolled_back_and_sold_again() {
+    let world = world(1).await;
+    let yard = Yard::nth(&world, 1);
+    yard.hardware.fail(Action::Validate, Some("a bad build"));
+    let rollout = Patching::start(&world, json!({})).await;
+    assert_eq!(rollout.steps().await, "paused: failed");
+    yard.hardware.fail(Action::Validate, None);
+    rollout.tell("cancel").await.unwrap();
+    assert_eq!(
+        (rollout.steps().await.as_str(), drivers(&world)),
+        ("cancelled: skipped", vec![NEW.to_owned()])
+    );
+
+    rollout.tell("roll back").await.unwrap();
+    assert_eq!(
+        (rollout.steps().await.as_str(), drivers(&world)),
+        ("rolled_back: restored", vec![OLD.to_owned()])
+    );
+    yard.until_holds(&[]).await;
+}
+
+#[tokio::test]
 async fn a_node_that_comes_back_with_another_version_fails_whatever_its_program_said() {
     let world = world(1).await;
     let yard = Yard::nth(&world, 1);
