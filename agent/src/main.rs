@@ -176,7 +176,12 @@ impl Machine {
     fn settings(self, root: PathBuf, wiping: Wiping) -> Settings {
         let usual_socket = || root.join("var/lib/kubelet/pod-resources/kubelet.sock");
         Settings {
-            tool_directories: path_and(root.join("opt/rocm/bin")),
+            // Where the GPU Operator has installed a toolkit, that is the one in use.
+            tool_directories: [
+                vec![root.join("usr/local/nvidia/toolkit")],
+                path_and(root.join("opt/rocm/bin")),
+            ]
+            .concat(),
             // This very program, even after an upgrade has replaced its file.
             helper: "/proc/self/exe".into(),
             kubelet_socket: self.kubelet_socket.unwrap_or_else(usual_socket),

@@ -99,13 +99,16 @@ impl<'a> Part<'a> {
             Vec::from_iter(said.iter().copied().filter(|one| wanted(one)))
         };
         let own = those(&|statement| self.is_of_branch(statement, branch));
-        if !own.is_empty() {
-            return (weigh(&own, version), next_fix(&own, version));
-        }
         // A range that is tied to no branch means what it says, but another branch's fix clears nothing.
         let general = those(
             &|statement| matches!(&statement.subject, Subject::Driver { gpus, branch: None } if gpus.contains(&self.gpus)),
         );
+        if !own.is_empty() {
+            let why = match (weigh(&own, version), weigh(&general, version)) {
+                (Why::Unlisted, why @ Why::InRange(_)) | (why, _) => why,
+            };
+            return (why, next_fix(&own, version));
+        }
         if let why @ (Why::InRange(_) | Why::Cleared) = weigh(&general, version) {
             return (why, next_fix(&general, version));
         }

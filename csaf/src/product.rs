@@ -78,9 +78,11 @@ pub(crate) fn subject(name: &str, maker: &str, platform: &str) -> Option<Subject
     }
     let is_plain = |word: &str| BESIDE_A_LINE.split(' ').any(|known| known == word) || branch(word).is_some();
     let lines: Vec<_> = LINES.iter().filter(|(phrases, _)| words.has(phrases)).map(|line| line.1).collect();
+    let names_a_driver_too =
+        words.has(ANY_DRIVER) || !lines.is_empty() && !words.has("geforce experience, geforce now");
     let gpus = if !lines.is_empty() && words.0.split_whitespace().all(is_plain) {
         lines
-    } else if words.has(ELSEWHERE) && !words.has("tesla") {
+    } else if words.has(ELSEWHERE) && !names_a_driver_too {
         return None;
     } else if words.has(ANY_DRIVER) && lines.is_empty() {
         Gpus::NVIDIA.to_vec()
@@ -104,6 +106,7 @@ mod tests {
         assert_eq!(of("Tesla", "Linux(R580)"), driver(&[Gpus::DataCenter], Some(580)));
         assert_eq!(of("NVIDIA RTX/ Quadro, NVS", "Windows, Linux"), driver(&[Gpus::Workstation], None));
         assert_eq!(of("NVIDIA GPU Display Driver", ""), driver(&Gpus::NVIDIA, None));
+        assert_eq!(of("GPU Display Driver, vGPU software", "Linux"), driver(&Gpus::NVIDIA, None));
         assert_eq!(of("dcgm-exporter", "All(4.8)"), Some(Subject::Part(Component::DcgmExporter)));
         for (name, platform) in [
             ("Tesla", "Windows 10 and 11(R470)"),
@@ -113,7 +116,7 @@ mod tests {
         ] {
             assert_eq!(of(name, platform), None, "{name}");
         }
-        for name in ["ConnectX-7", "DGX H100 BMC", "Tesla VBIOS", "CUDA Toolkit"] {
+        for name in ["ConnectX-7", "DGX H100 BMC", "Tesla VBIOS", "CUDA Toolkit", "GeForce, Studio"] {
             assert_eq!(of(name, "Linux"), Some(Subject::Untracked(name.to_owned())));
         }
         assert_eq!(subject("GPU Operator", "AMD", ""), Some(Subject::Untracked("GPU Operator".to_owned())));

@@ -56,7 +56,12 @@ pub(crate) fn read(text: &str) -> Option<Vec<Range>> {
         let has_number = remark.contains(|c: char| c.is_ascii_digit());
         let is_closed = !remark.starts_with('(') || remark.find(')') == Some(remark.len() - 1);
         let narrows = remark.contains("only") || remark.starts_with(" for ") && !has_number;
-        read_plain(head).filter(|_| is_closed && narrows)
+        // A remark that names a version outside the ranges may add to them.
+        let numbers = remark.split(|c: char| !c.is_ascii_digit() && c != '.');
+        let mut named = numbers.filter_map(|number| number.trim_matches('.').parse::<Version>().ok());
+        read_plain(head).filter(|ranges| {
+            is_closed && narrows && named.all(|version| ranges.iter().any(|range| range.contains(&version)))
+        })
     })
 }
 

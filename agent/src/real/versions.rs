@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::{cdi, host, text, tools::Tools};
+use super::{
+    cdi, host, text,
+    tools::{ToolError, Tools},
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Versions {
@@ -20,16 +23,25 @@ impl Versions {
             let printed = tools.ask("ipmitool", &["mc", "info"]).await.ok()?;
             host::fields(&printed, "Firmware Revision").find_map(text::known)
         };
+        // Without a version it would count as not installed, and so as safe.
+        let dcgm = async {
+            match tools.ask("dcgmi", &["--version"]).await {
+                Err(ToolError::Missing(_)) => None,
+                answer => {
+                    Some(answer.ok().as_deref().and_then(version).unwrap_or_else(|| "unknown".to_owned()))
+                }
+            }
+        };
         let (toolkit, dcgm, runtime, kubelet, bmc) = tokio::join!(
             first(tools, &["nvidia-ctk", "nvidia-container-cli"]),
-            first(tools, &["dcgmi"]),
+            dcgm,
             first(tools, &["containerd", "crio"]),
             first(tools, &["kubelet", "k3s", "rke2"]),
             bmc,
         );
         Self {
             container_toolkit: toolkit.map(|(_, version)| version),
-            dcgm: dcgm.map(|(_, version)| version),
+            dcgm,
             runtime: runtime.map(|(name, version)| format!("{name} {version}")),
             kubelet: kubelet.map(|(_, version)| version),
             bmc,

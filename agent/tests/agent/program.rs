@@ -75,6 +75,9 @@ async fn inspect_reads_a_machine_without_gpus() {
     });
     expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&report[key], value, "{key}"));
     assert!(report["unread"].to_string().contains("cannot ask the kubelet"));
+
+    machine.tool("dcgmi", "cannot load a library", 1);
+    assert_eq!(inspect(&machine, "").await["dcgm_version"], "unknown");
 }
 
 #[tokio::test]

@@ -48,6 +48,17 @@ fn a_drivers_range_without_a_branch_reaches_down_and_clears_only_its_own_branch(
 }
 
 #[test]
+fn a_branchs_fix_does_not_hide_a_range_that_reaches_over_the_branch() {
+    let names = ["vers:generic/<580.20.01", "570.50.01"];
+    let status = json!({ "known_affected": [names[0]], "fixed": [names[1]] });
+    expect_each(
+        &with_status(&versions("GPU Display Driver", &names), status),
+        Driver,
+        &[("570.1.01", Affected)],
+    );
+}
+
+#[test]
 fn first_and_last_affected_versions_make_a_range() {
     let tree = versions("DCGM", &["4.1.0", "4.3.0", "4.4.0", "4.5.0"]);
     let status = json!({ "first_affected": ["4.1.0"], "last_affected": ["4.3.0"], "first_fixed": ["4.4.0"], "under_investigation": ["4.5.0"] });

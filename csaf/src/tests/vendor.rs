@@ -77,6 +77,7 @@ fn what_is_unreadable_contradictory_or_left_out_is_never_safe() {
         ("The releases of last spring", "1.17.8", "1.18.0", "cannot be read"),
         ("up to and including 1.17.7", "the next release", "1.18.0", "cannot be read"),
         ("prior to 1.17.8", "1.17.8 (only without CDI)", "1.17.8", "cannot be read"),
+        ("prior to 1.17.5 (1.18.0 only with CDI)", "1.17.5", "1.18.0", "cannot be read"),
         ("0.0 to 1.17.8", "1.17.8", "1.17.8", "also as safe"),
         ("All versions", "1.17.8", "1.18.0", "also as safe"),
         ("up to and including 1.17.5", "1.17.8", "1.17.6", "neither"),

@@ -36,7 +36,11 @@ impl Ruling {
 
     fn decides(&self, finding: &Finding) -> bool {
         match self.component {
-            None => finding.verdict() == Unknown,
+            // Nobody can have judged a version that is not known to be safe.
+            None => {
+                let is_unreported = finding.component.is_some() && finding.installed.is_none();
+                finding.verdict() == Unknown && (self.verdict == Affected || !is_unreported)
+            }
             // A product that nodes do not report may go by the version of one that they do.
             part => {
                 finding.component == part

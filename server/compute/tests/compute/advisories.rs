@@ -112,6 +112,19 @@ async fn a_judgement_decides_what_is_unknown_until_the_bulletin_says_something_e
 }
 
 #[tokio::test]
+async fn a_judgement_does_not_clear_a_node_that_stops_telling_its_version() {
+    let world = world(1).await;
+    enter(&world, json!({ "component": "container_toolkit", "fixed": ["9.0.0"] })).await;
+    let judgement = request(json!({ "verdict": "not_affected", "reason": "We checked." }));
+    world.services.advisories.judge(&world.operator, &"flaw".parse().unwrap(), judgement).await.unwrap();
+    assert_eq!(counts(&world).await, [1, 0, 0]);
+
+    world.fleet.hardware(NODES[0]).unwrap().set_version(berth_agent::Component::ContainerToolkit, "");
+    let judged_anew = || async { Ok(Some(counts(&world).await).filter(|counts| counts[0] == 0)) };
+    assert_eq!(eventually("the agent's report", judged_anew).await.unwrap(), [0, 0, 1]);
+}
+
+#[tokio::test]
 async fn operators_hear_once_of_an_exposure_of_its_deadline_nearing_and_of_its_passing() {
     let world = world(2).await;
     let days = json!({ "critical_days": 4, "high_days": 30, "medium_days": 90, "low_days": 180 });

@@ -31,9 +31,10 @@ pub async fn show(operator: Operator) -> Reply {
 }
 
 fn figures(advisory: &Advisory) -> AnyView {
-    let nodes = advisory.exposure;
+    let (nodes, now) = (advisory.exposure, scene().now);
     let (deadline, note) = match advisory.deadline {
-        Some(time) => (date(time), relative_time(time, scene().now)),
+        Some(time) if time < now => (date(time), format!("Overdue by {}", duration(now - time))),
+        Some(time) => (date(time), format!("{} left", duration(time - now))),
         None => ("None".to_owned(), "No node is affected or unknown".to_owned()),
     };
     view! {

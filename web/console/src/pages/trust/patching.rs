@@ -45,7 +45,7 @@ pub(super) fn advisories(report: &TrustReport) -> AnyView {
         .column("Advisory", |one| two_lines(strong(&one.name), Some(one.title.clone())))
         .wide()
         .column("Severity", |one| {
-            two_lines(sentence_case(one.severity.as_str()), Some(count(one.cves.len(), "CVE")))
+            two_lines(sentence_case(one.severity.as_str()), Some(count(one.cves.len(), "flaw")))
         })
         .wide()
         .column("Fixed in", |one| or_dash(one.fixed_version.as_ref().map(mono)))
