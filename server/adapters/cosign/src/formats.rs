@@ -10,6 +10,8 @@ use crate::registry::Repository;
 
 /// Of each format. The newest come last.
 const MAX_SIGNATURES: usize = 32;
+/// A signature takes a few KiB. An attestation can be too large to read, and a signature may follow it.
+const MAX_BUNDLE_BYTES: u64 = 512 * 1024;
 const SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
 /// What a registry's client lists a bundle as, when it keeps the list of referrers itself.
@@ -36,6 +38,7 @@ struct Descriptor {
     media_type: String,
     artifact_type: Option<String>,
     digest: String,
+    size: u64,
     annotations: BTreeMap<String, String>,
 }
 
@@ -92,11 +95,10 @@ pub(crate) async fn bundles(
     };
     for referrer in listed(repository.referrers(digest).await?).filter(may_sign).take(MAX_SIGNATURES) {
         let manifest = repository.manifest(&referrer.digest).await?;
-        let Some(layer) = listed(manifest).find(|layer| layer.media_type.starts_with(BUNDLE)) else {
-            continue;
-        };
-        // An attestation can be too large to read, and a signature may follow it.
-        let bundle = repository.blob(&layer.digest).await.ok().flatten();
+        let is_bundle =
+            |layer: &Descriptor| layer.media_type.starts_with(BUNDLE) && layer.size <= MAX_BUNDLE_BYTES;
+        let Some(layer) = listed(manifest).find(is_bundle) else { continue };
+        let bundle = repository.blob(&layer.digest).await?;
         found.extend(bundle.and_then(|bundle| in_bundle(&bundle, digest)));
     }
     Ok(())

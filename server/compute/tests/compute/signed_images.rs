@@ -211,6 +211,11 @@ async fn a_key_is_read_as_people_save_it_and_a_private_one_is_refused_unrepeated
 
     // A Kubernetes cluster's placeholders are Berth's own. Its tenant's pods are checked instead.
     acme.run_cluster(&world, 1, json!({ "kind": "kubernetes" })).await;
+    let (member, shell) =
+        (acme.path("train-0"), berth_compute::Program::Shell { line: None, terminal: None });
+    let input = Box::pin(futures::stream::empty());
+    let entered = acme.services.compute.open_session(&acme.tenant.owner, &member, &shell, input).await;
+    assert_refused(entered.map(drop), "has no shell");
     acme.set_policy(json!({ "registries": ["registry.invalid"] })).await;
     assert_eq!(code(acme.order("vm", "h100-1x").await), "policy_denied");
 }

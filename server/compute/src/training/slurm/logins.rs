@@ -160,8 +160,16 @@ pub(crate) async fn login_for(compute: &Compute, ctx: &Ctx, record: &Record) -> 
     let Some(id) = record.training_cluster else { return Ok(None) };
     let (mut tx, caller) = (compute.store.write_as_system(RECONCILER).await?, ctx.actor().uuid());
     let cluster = Row::load(&mut tx, id).await?.ok_or(Error::NotFound("cluster"))?;
-    if cluster.kind != ClusterKind::Slurm {
-        return Ok(None);
+    match cluster.kind {
+        ClusterKind::Slurm => {}
+        // Its image is exempt from signatures and withdrawals because it runs nothing of the tenant's.
+        ClusterKind::Kubernetes => {
+            return Err(Error::conflict(
+                "cluster_member",
+                "A Kubernetes cluster's member has no shell. Use kubectl.",
+            ));
+        }
+        ClusterKind::Instances => return Ok(None),
     }
     let own = follow_people(&mut tx, &cluster, Some(caller))
         .await?

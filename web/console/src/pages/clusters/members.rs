@@ -49,7 +49,7 @@ pub(super) fn card(cluster: &Cluster, project: &paths::ProjectPaths) -> AnyView 
     let fabric =
         cluster.fabric.clone().into_iter().chain(cluster.partition.clone()).collect::<Vec<_>>().join(" · ");
     let trunk = (!fabric.is_empty()).then(|| view! { <p class="trunk">{fabric}</p> });
-    Card::new("Members").note("Each is an instance, with its own logs, terminal and GPU charts.").body(view! {
+    Card::new("Members").note("Each is an instance, with a page of its own.").body(view! {
         <div class="wiring">{trunk} <div class="leaves">{by_switch(cluster).into_iter().map(switch).collect_view()}</div></div>
     })
 }
