@@ -1,7 +1,10 @@
 //! Deleting a project. It takes the org's lock, as admission does, so of a deletion and an order that
 //! race, exactly one wins.
 
-use berth_iam::projects;
+use berth_iam::{
+    notices::{Notice, Readers},
+    projects,
+};
 use berth_kernel::{
     Ctx, Error, Event, Permission, Result, Scope, WriteTx,
     outbox::{self, Message},
@@ -55,6 +58,21 @@ pub(crate) async fn names(tx: &mut WriteTx, project: ProjectId) -> Result<(Strin
         project.uuid()
     );
     Ok(names.map(|names| (names.org, names.project)).fetch_one(tx.conn()).await?)
+}
+
+/// Tells those who manage the project's instances "`what` in ORG/PROJECT `news`". `page` is below the project's own.
+pub(crate) async fn tell(
+    tx: &mut WriteTx,
+    (org, project): (OrgId, ProjectId),
+    (what, news): (&str, &str),
+    page: &str,
+    text: String,
+) -> Result<()> {
+    let readers = Readers::Holders(org, Permission::InstanceManage);
+    let (org, project) = names(tx, project).await?;
+    let (subject, path) =
+        (format!("{what} in {org}/{project} {news}"), format!("/orgs/{org}/projects/{project}/{page}"));
+    Notice { readers, subject, text, path }.send(tx).await
 }
 
 /// Refuses a project, or without one an org, that has instances or storage, or is charged for a reservation.

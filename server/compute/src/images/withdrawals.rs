@@ -26,7 +26,12 @@ const MAX_NAMED: usize = 20;
 pub(crate) async fn replace_withdrawn(tx: &mut WriteTx, ticket: &mut Ticket<'_>) -> Result<()> {
     let (exempt, grows) = (is_placeholder(ticket), grows(ticket));
     let Subject::Existing(record) = &mut ticket.subject else { return Ok(()) };
-    if !record.image_withdrawn || exempt {
+    let withdrawn = sqlx::query_scalar!(
+        r#"select exists (select from image_version_of($1, $2) where withdrawn_at is not null) as "withdrawn!""#,
+        record.image,
+        record.image_reference.as_str(),
+    );
+    if exempt || !withdrawn.fetch_one(tx.conn()).await? {
         return Ok(());
     }
     let image = images::find(tx, &record.image.parse().map_err(Error::internal)?).await?;
@@ -34,8 +39,7 @@ pub(crate) async fn replace_withdrawn(tx: &mut WriteTx, ticket: &mut Ticket<'_>)
         Some(_) => "There is no other version yet. Ask the operator for one.",
         None if grows => "Stop the cluster and start it, so that all its members get the current version.",
         None => {
-            (record.image_reference, record.image_withdrawn) =
-                (image.reference.parse().map_err(Error::internal)?, false);
+            record.image_reference = image.reference.parse().map_err(Error::internal)?;
             return set_reference(tx, record.id, record.training_cluster, &record.image_reference).await;
         }
     };

@@ -43,8 +43,6 @@ pub(crate) struct Record {
     /// As its order named it.
     pub(crate) image: String,
     pub(crate) image_reference: ImageReference,
-    /// Whether it has a withdrawn version of a catalog image.
-    pub(crate) image_withdrawn: bool,
     pub(crate) root: bool,
     pub(crate) job: bool,
     pub(crate) idle_minutes: Option<i32>,
@@ -156,8 +154,7 @@ impl Record {
                       training_cluster_id as "training_cluster: TrainingClusterId", own.readiness as "readiness?: _",
                       purchase as "purchase: _", i.region_id as "region: RegionId", o.gpus, state as "state: _",
                       state_reason, state_since, image_reference as "image_reference: _", root, job, idle_minutes, exit_code,
-                      image, exists (select from image_version_of(image, image_reference) where withdrawn_at is not null) as "image_withdrawn!",
-                      deleted_at is not null as "deleted!", i.run, own.id as "claim?: ClaimId", stated_ends_at as "ends_at: _",
+                      image, deleted_at is not null as "deleted!", i.run, own.id as "claim?: ClaimId", stated_ends_at as "ends_at: _",
                       stated_wait_until as "wait_until: _", priority, resume, resume_due, i.reservation_id as "reservation: ReservationId",
                       (select usable_until from promises where id = i.reservation_id) as reserved_until,
                       own.displaced is true as "displaced!", own.reclaim_at, own.notice_sent is true as "notice_sent!",

@@ -5,8 +5,7 @@
 
 use std::time::Duration;
 
-use berth_iam::notices::{Notice, Readers};
-use berth_kernel::{Error, Exempt, Permission, Result, WriteTx, work::Next};
+use berth_kernel::{Error, Exempt, Result, WriteTx, work::Next};
 use berth_types::{InstanceId, StatedTime, printable};
 use berth_wire::compute::InstanceState;
 use time::OffsetDateTime;
@@ -274,14 +273,8 @@ async fn rescue_logs(compute: &Compute, record: &Record) -> Result<()> {
 }
 
 pub(super) async fn tell(tx: &mut WriteTx, record: &Record, news: &str, text: String) -> Result<()> {
-    let (org, project) = projects::names(tx, record.project).await?;
-    let notice = Notice {
-        readers: Readers::Holders(record.org, Permission::InstanceManage),
-        subject: format!("{} in {org}/{project} {news}", record.name),
-        text,
-        path: format!("/orgs/{org}/projects/{project}/instances/{}", record.name),
-    };
-    notice.send(tx).await
+    let page = format!("instances/{}", record.name);
+    projects::tell(tx, (record.org, record.project), (&record.name, news), &page, text).await
 }
 
 /// Only `provisioning` shows what it waits for. Other states keep the reason that they were entered for.

@@ -1,7 +1,6 @@
 //! One step in the life of a cluster. Each change to a member wakes it.
 
-use berth_iam::notices::{Notice, Readers};
-use berth_kernel::{Exempt, Permission, Result, Signal, WriteTx, work::Next};
+use berth_kernel::{Exempt, Result, Signal, WriteTx, work::Next};
 use berth_types::TrainingClusterId;
 use berth_wire::{
     compute::InstanceState,
@@ -133,14 +132,8 @@ async fn record(
 }
 
 async fn tell(tx: &mut WriteTx, cluster: &Row, news: &str, text: String) -> Result<()> {
-    let (org, project) = crate::projects::names(tx, cluster.project).await?;
-    let notice = Notice {
-        readers: Readers::Holders(cluster.org, Permission::InstanceManage),
-        subject: format!("The cluster {} in {org}/{project} {news}", cluster.name),
-        text,
-        path: format!("/orgs/{org}/projects/{project}/clusters/{}", cluster.name),
-    };
-    notice.send(tx).await
+    let (what, page) = (format!("The cluster {}", cluster.name), format!("clusters/{}", cluster.name));
+    crate::projects::tell(tx, (cluster.org, cluster.project), (&what, news), &page, text).await
 }
 
 async fn halt(tx: &mut WriteTx, cluster: &mut Row, failed: bool, cause: Option<String>) -> Result<()> {
