@@ -4,7 +4,7 @@ use anyhow::bail;
 use berth_compute::InstancePath;
 use berth_kernel::{Ctx, Error};
 use berth_types::rfc3339;
-use berth_wire::compute::{CreateInstance, StartInstance};
+use berth_wire::compute::CreateInstance;
 use serde_json::json;
 use time::Duration;
 
@@ -29,14 +29,13 @@ enum Act {
     /// An order that passes a quota.
     Overreach(&'static str),
     Stop,
-    Start,
     Delete,
 }
 
 type Scene = &'static [(Project, &'static str, Act)];
 
-/// By the hour from the start.
-const SCENES: [(i64, Scene); 10] = [
+/// By the hour from the start. Each scene adds about a second to the first `make run`.
+const SCENES: [(i64, Scene); 5] = [
     (
         2,
         &[
@@ -46,39 +45,25 @@ const SCENES: [(i64, Scene); 10] = [
             (STUDIO, "render-1", Order("l40s-1x")),
         ],
     ),
-    (150, &[(VISION, "segmentation", Order("h100-4x")), (STARTUP, "finetune", Order("mi300x-8x"))]),
     (
-        297,
+        220,
+        &[
+            (VISION, "segmentation", Order("h100-4x")),
+            (VISION, "labelling", Order("l40s-2x")),
+            (STARTUP, "finetune", Order("mi300x-8x")),
+        ],
+    ),
+    (
+        510,
         &[
             (LANGUAGE, "pretrain-small", Delete),
-            (STUDIO, "render-1", Stop),
-            (VISION, "labelling", Order("l40s-2x")),
-        ],
-    ),
-    (
-        440,
-        &[
             (LANGUAGE, "pretrain-large", Order("h200-8x")),
-            (STARTUP, "finetune", Stop),
             (INFERENCE, "api-2", Order("l40s-2x")),
+            (VISION, "ablation", Overreach("h100-8x")),
         ],
     ),
-    (
-        533,
-        &[(VISION, "segmentation", Stop), (STUDIO, "render-1", Start), (STUDIO, "upscale", Order("h100-4x"))],
-    ),
-    (630, &[(VISION, "video-model", Order("mi300x-8x")), (RESEARCH, "evals", Order("h100-4x"))]),
-    (
-        731,
-        &[
-            (LANGUAGE, "pretrain-large", Stop),
-            (VISION, "ablation", Overreach("h100-4x")),
-            (STARTUP, "finetune", Start),
-        ],
-    ),
-    (802, &[(LANGUAGE, "pretrain-large", Start), (RESEARCH, "evals", Delete), (STUDIO, "upscale", Delete)]),
-    (899, &[(VISION, "video-model", Delete), (LANGUAGE, "reward-model", Order("h100-4x"))]),
-    (968, &[(VISION, "detector", Order("mi300x-1x")), (STARTUP, "benchmark", Order("h100-1x"))]),
+    (770, &[(VISION, "segmentation", Stop), (LANGUAGE, "reward-model", Order("h100-4x"))]),
+    (930, &[(VISION, "detector", Order("mi300x-1x")), (STARTUP, "benchmark", Order("h100-1x"))]),
 ];
 
 /// Offering, USD for a GPU-hour, and the hour at which it takes effect. The last is still to come.
@@ -125,7 +110,6 @@ async fn perform(lab: &Lab, owner: &Ctx, path: &InstancePath, act: Act) -> anyho
             }
         }
         Stop => drop(compute.stop_instance(owner, path).await?),
-        Start => drop(compute.start_instance(owner, path, StartInstance::default()).await?),
         Delete => drop(compute.delete_instance(owner, path).await?),
     }
     Ok(())
