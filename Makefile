@@ -4,6 +4,8 @@
 SHELL := bash
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 TARGET := $(if $(CARGO_TARGET_DIR),$(abspath $(CARGO_TARGET_DIR)),$(CURDIR)/target)
+# --all-targets would also compile the libraries that have no unit tests a second time, as benchmarks.
+EVERY_TARGET := --bins --tests --examples --bench '*'
 
 .PHONY: run test lint quick-lints provider-lints build bench bench-packing sqlx islands helper
 .NOTPARALLEL:
@@ -14,19 +16,20 @@ run: islands helper
 	cargo build --workspace
 	exec "$(TARGET)/debug/berth-server" dev $(ARGS)
 
-# Rust is compiled through clippy here, so that one pass both lints it and builds the tests.
+# Rust is compiled through clippy here, so that one pass both lints it and builds the tests. What the tests need
+# is downloaded meanwhile.
 test: export RUSTC_WORKSPACE_WRAPPER = clippy-driver
 test: export CLIPPY_ARGS = --deny=warnings
 test: export BERTH_SERVER = $(TARGET)/debug/berth-server
 test: quick-lints provider-lints islands helper
-	@scripts/install.sh postgres kubernetes provider chromium node infiniband slurm registry fonts poppler focus
-	cargo build --workspace --all-targets
+	@scripts/install.sh postgres kubernetes provider chromium node infiniband slurm registry fonts poppler focus & \
+	  cargo build --workspace $(EVERY_TARGET); built=$$?; wait $$! && exit $$built
 	cargo test --workspace --no-fail-fast -- --test-threads 4
 	$(MAKE) -C terraform-provider test
 	cd playwright && npm test
 
 lint: quick-lints provider-lints islands
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --workspace $(EVERY_TARGET) -- -D warnings
 
 quick-lints:
 	@scripts/install.sh linters playwright python

@@ -12,7 +12,7 @@ pub struct TrustedProxies(Arc<[IpNet]>);
 
 impl TrustedProxies {
     /// The nearest address that is not a trusted proxy. Anything before it is the client's own word.
-    pub(crate) fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+    pub fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         let values = headers.get_all("x-forwarded-for").iter();
         let mut hops = values.flat_map(|value| value.as_bytes().split(|&byte| byte == b',')).rev();
         let mut client = peer.to_canonical();
@@ -36,28 +36,5 @@ impl FromStr for TrustedProxies {
             ParseError::new("Use addresses or networks, separated by commas, such as 127.0.0.1, 10.0.0.0/8.")
         };
         networks.collect::<Result<_, _>>().map(Self).map_err(refusal)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn client(proxies: &str, peer: &str, forwarded: &[&str]) -> String {
-        let name = axum::http::HeaderName::from_static("x-forwarded-for");
-        let headers = forwarded.iter().map(|value| (name.clone(), value.parse().unwrap())).collect();
-        proxies.parse::<TrustedProxies>().unwrap().client(peer.parse().unwrap(), &headers).to_string()
-    }
-
-    #[test]
-    fn only_what_trusted_proxies_added_is_believed() {
-        assert_eq!(client("", "10.0.0.1", &["192.0.2.7"]), "10.0.0.1");
-        assert_eq!(client("10.0.0.0/8", "192.0.2.9", &["192.0.2.7"]), "192.0.2.9");
-        assert_eq!(client("10.0.0.0/8", "::ffff:10.0.0.1", &["192.0.2.1, 192.0.2.7"]), "192.0.2.7");
-        assert_eq!(
-            client("10.0.0.1, 10.0.0.2", "10.0.0.1", &["192.0.2.1", "192.0.2.7, 10.0.0.2"]),
-            "192.0.2.7"
-        );
-        assert_eq!(client("10.0.0.1", "10.0.0.1", &["192.0.2.7, nonsense"]), "10.0.0.1");
     }
 }

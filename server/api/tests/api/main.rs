@@ -23,6 +23,7 @@ mod patching;
 mod people;
 mod policy;
 mod ports;
+mod proxies;
 mod roles;
 mod routes;
 mod scim;
