@@ -24,7 +24,11 @@ impl Software {
     pub(super) fn describe(&self, inventory: Inventory) -> Inventory {
         Inventory {
             driver_version: self.driver.clone().or(inventory.driver_version),
-            container_toolkit_version: self.container_toolkit.clone().or(inventory.container_toolkit_version),
+            container_toolkit_version: self
+                .container_toolkit
+                .clone()
+                .or(inventory.container_toolkit_version)
+                .filter(|version| !version.is_empty()),
             ..inventory
         }
     }
@@ -50,7 +54,8 @@ impl SimulatedHardware {
         self.change_software(|software| software.updates_fail = fail);
     }
 
-    /// Changes what is running, as the GPU Operator or someone at the machine would.
+    /// Changes what is running, as the GPU Operator or someone at the machine would. An empty version is one
+    /// that the toolkit does not tell.
     pub fn set_version(&self, component: Component, version: &str) {
         self.change_software(|software| match component {
             Component::Driver => (software.driver, software.next_driver) = (Some(version.to_owned()), None),
