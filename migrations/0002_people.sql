@@ -65,6 +65,28 @@ create index one_time_secrets_by_user on one_time_secrets (user_id);
 call protect_user_table('one_time_secrets');
 create policy writers on one_time_secrets for insert with check (current_access() = 'operator');
 
+-- Someone who has changed nothing has no row.
+create table preferences (
+    user_id uuid primary key references users,
+    time_zone text,
+    muted_topics text[] not null,
+    version bigint not null
+);
+call protect_user_table('preferences');
+
+create table brand (
+    name text not null,
+    colour text,
+    -- A PNG that the server has made of what was uploaded.
+    logo bytea,
+    support_email text,
+    privacy_url text,
+    legal_notice_url text,
+    version bigint not null default 1,
+    singleton boolean primary key default true check (singleton)
+);
+insert into brand (name) values ('Berth');
+
 create table sign_up_policy (
     mode text not null check (mode in ('open', 'approval', 'invitation')),
     version bigint not null default 1,
@@ -146,6 +168,23 @@ create table invitations (
 );
 create unique index invitations_once on invitations (org_id, lower(email));
 call protect_tenant_table('invitations', operators => false);
+
+create table notifications (
+    id uuid primary key,
+    user_id uuid not null references users,
+    -- The org whose members were told, or null for operators. Only someone who is still one of them is shown it.
+    sent_in uuid references orgs,
+    topic text not null,
+    subject text not null,
+    text text not null,
+    path text not null,
+    created_at timestamptz not null,
+    read boolean not null default false
+);
+create index notifications_by_user on notifications (user_id, id);
+create index notifications_unread on notifications (user_id, id) where not read;
+create index notifications_by_age on notifications (created_at);
+call protect_user_table('notifications');
 
 -- The layout that tower-sessions-sqlx-store expects.
 create schema tower_sessions;

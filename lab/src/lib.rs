@@ -9,6 +9,7 @@ mod control_plane;
 mod fabric;
 mod fleet;
 mod home;
+mod logo;
 mod outside;
 mod port;
 mod postgres;
@@ -24,6 +25,7 @@ pub use control_plane::ControlPlane;
 pub use fabric::{OpenSm, SimulatedSubnet};
 pub use fleet::{Fittings, Servers, SimulatedFleet};
 pub use home::Home;
+pub use logo::sample_logo;
 pub use outside::{
     BmcEmulator, CosignKey, IdentityProvider, Mailbox, Registry, SignatureFormat, SmtpServer, outside, stripe,
 };

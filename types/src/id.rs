@@ -35,6 +35,11 @@ fn decode(digits: &str) -> Option<Uuid> {
     Some(Uuid::from_u128(bits))
 }
 
+/// The UUID in an id of any kind.
+pub fn uuid_in(id: &str) -> Option<Uuid> {
+    decode(id.rsplit_once('_')?.1)
+}
+
 macro_rules! name_type {
     () => {
         crate::Name
@@ -139,6 +144,7 @@ ids! {
     JudgementId, "judgement_", "judgement";
     NodeId, "node_", "node", crate::NodeName;
     NetworkRuleId, "rule_", "network_rule";
+    NotificationId, "ntf_", "notification";
     OfferingId, "off_", "offering";
     OrderId, "ord_", "order";
     OrgId, "org_", "org";

@@ -3,6 +3,7 @@
 //! Each type checks its text when it is parsed, so a value that exists is valid.
 
 mod advisory;
+mod colour;
 mod container;
 mod id;
 mod money;
@@ -13,8 +14,10 @@ mod stack;
 mod text;
 mod textual;
 mod time;
+mod zone;
 
 pub use advisory::{AdvisorySeverity, AdvisoryVerdict};
+pub use colour::Colour;
 pub use container::{ImageReference, Repository, ResourceName, Script, VariableName, VariableValue};
 pub use id::*;
 pub use money::{Amount, Currency};
@@ -25,6 +28,7 @@ pub use stack::{Component, Version};
 pub use text::{CommandWord, Country, DisplayName, Email, MigProfile, Note, printable};
 pub use textual::ParseError;
 pub use time::{Day, StatedTime, add_months, month_start, next_month_start, rfc3339};
+pub use zone::TimeZone;
 
 #[doc(hidden)]
 pub mod macro_support {

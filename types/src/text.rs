@@ -25,6 +25,12 @@ checked_text!(Country, check_country, "An ISO 3166 code of two capital letters."
 checked_text!(MigProfile, check_mig_profile, "The size of a MIG slice: a whole GPU instance.", "3g.40gb");
 
 impl Email {
+    /// The link that writes to it. An address may hold a `?` or a `%`, which mean something else there.
+    pub fn mailto(&self) -> String {
+        let encoded: String = url::form_urlencoded::byte_serialize(self.as_str().as_bytes()).collect();
+        format!("mailto:{}", encoded.replace("%40", "@"))
+    }
+
     /// In lower case.
     pub fn domain(&self) -> String {
         self.as_str().rsplit('@').next().unwrap_or_default().to_lowercase()

@@ -84,6 +84,8 @@ pub struct ReservationAvailability {
     pub credit_percent: Amount,
     /// To six decimal places.
     pub credit: Amount,
+    /// When any of it was delivered.
+    pub runs: Vec<Span>,
     pub shortfalls: Vec<Shortfall>,
 }
 

@@ -13,6 +13,7 @@ Binding          id role subject_kind subject_name project
 Budget           id project amount spent forecast currency hard_stop
 CalendarSlot     starts_at ends_at bookable
 Charge           id description amount starts_on ends_on
+ChecklistItem    step done optional detail
 Cluster          name state kind offering nodes gpus project region created_at
 Commitment       id amount months starts_on ends_on
 Context          name current url user org project
@@ -31,6 +32,7 @@ Factor           id name kind last_used_at
 Fault            recorded_at kind class xid device resolved_at summary
 FlawVerdict      cve severity verdict fixed_version reason
 FleetNode        name pool rack gpus_sold expected_gpus holds.kind spare simulated
+Found            kind name title org project id
 GpuYield         gpu_model busy_percent sold_gpu_seconds revenue.amount revenue.currency
 Group            name display_name members roles source
 Hold             id kind drains since reason
@@ -55,6 +57,7 @@ Membership       name display_name role
 MonthRevenue     month gross sla_credits promotions credit_notes net tax currency
 NetworkRule      id from to port
 NodeExposure     name severity verdict since deadline ended_at patched_at
+Notification     id created_at read topic subject
 Offering         name gpus gpu_model isolation cpus memory_gib pools retired
 OperatorIncident id kind state starts_at ends_at broken_promises.reservation title
 Order            id org kind state instance_name volume_name reservation_name hourly_price currency created_at

@@ -36,6 +36,10 @@ impl Billing {
         Self { store, iam, processor }
     }
 
+    pub fn takes_cards(&self) -> bool {
+        self.processor.is_some()
+    }
+
     pub async fn start(&self, tasks: &Tasks) -> Result<()> {
         contracts::start(self, tasks);
         invoices::start(self, tasks);

@@ -1,6 +1,7 @@
 //! Checking that a cluster can do its work and keeps orgs apart. Admission sells one that has not shown
 //! that to a single org, unless the operator accepts it.
 
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{
     Ctx, Error, Event, Exempt, Permission, Result, Scope, Tasks, Tx, WriteTx,
     work::{Next, Queue},
@@ -17,7 +18,6 @@ use crate::{
     Compute, network,
     orchestrator::CheckPlan,
     reconcile::{RECONCILER, STALL},
-    remedies,
 };
 
 const CHECKS: Queue = Queue { name: "cluster checks", concurrency: 2 };
@@ -99,7 +99,9 @@ async fn step(compute: Compute, id: ClusterId) -> Result<Next> {
             unproven.join(", ")
         );
         let subject = format!("The cluster {} has not shown that it keeps orgs apart", before.name);
-        remedies::alert(&mut tx, subject, text, format!("/admin/clusters/{}", before.name)).await?;
+        let (readers, path) =
+            (Readers::Operators(Permission::FleetManage), format!("/admin/clusters/{}", before.name));
+        Notice { readers, topic: Topic::Security, subject, text, path }.send(&mut tx).await?;
     }
     let event = Event::new("cluster.checked", id, before.name).detail(json!({ "unproven": unproven }));
     tx.commit(event, ()).await.map(|()| Next::Rest)

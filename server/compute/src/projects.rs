@@ -2,7 +2,7 @@
 //! race, exactly one wins.
 
 use berth_iam::{
-    notices::{Notice, Readers},
+    notices::{Notice, Readers, Topic},
     projects,
 };
 use berth_kernel::{
@@ -72,7 +72,7 @@ pub(crate) async fn tell(
     let (org, project) = names(tx, project).await?;
     let (subject, path) =
         (format!("{what} in {org}/{project} {news}"), format!("/orgs/{org}/projects/{project}/{page}"));
-    Notice { readers, subject, text, path }.send(tx).await
+    Notice { topic: Topic::Instances, readers, subject, text, path }.send(tx).await
 }
 
 /// Refuses a project, or without one an org, that has instances or storage, or is charged for a reservation.

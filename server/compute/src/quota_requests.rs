@@ -1,7 +1,7 @@
 //! An org asks for quota, and the operator answers.
 
 use berth_iam::{
-    notices::{Notice, Readers},
+    notices::{Notice, Readers, Topic},
     orgs,
 };
 use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Permission, Result, Scope, Tx, WriteTx};
@@ -113,6 +113,7 @@ impl Compute {
         .await
         .on_constraint("quota_requests_one_open", || Error::taken("resource", "A request for this is open. Withdraw it first."))?;
         let notice = Notice {
+            topic: Topic::Approvals,
             readers: Readers::Operators(Permission::QuotaManage),
             subject: format!("{} asks for more quota", org.name),
             text: format!("It asks for a {resource} quota of {limit}: {reason}"),
@@ -158,6 +159,7 @@ impl Compute {
             text += &format!(" The quota is now {limit}.");
         }
         let notice = Notice {
+            topic: Topic::Approvals,
             readers: Readers::Member(tx.org()?, asker),
             subject: format!("Your quota request was {state}"),
             text: request.answer.iter().fold(text, |text, words| format!("{text}\n\n{words}")),

@@ -2,6 +2,8 @@
 //! Operators set an org's; its admins divide that among projects. An order must fit every one.
 //! Projects whose quotas are shared must fit them together. Instances in reservations count against none.
 
+use std::collections::BTreeMap;
+
 use berth_iam::{orgs, projects};
 use berth_kernel::{Ctx, Error, Event, Paging, Permission, Result, Scope, Tx, WriteTx, check_range};
 use berth_types::{OrgId, ProjectId, Ref};
@@ -19,20 +21,20 @@ pub const MAX_QUOTA: i32 = 1_000_000;
 
 /// A quota of the org, or of one of its projects.
 struct Standing {
-    of_project: bool,
+    project: Option<ProjectId>,
     quota: Quota,
 }
 
-/// The org's quotas for `resources`, then the project's unless it has been deleted.
+/// The org's quotas for `resources`, then those of each project that has not been deleted.
 async fn standings(
     tx: &mut Tx,
     settings: &ComputeSettings,
-    project: Option<ProjectId>,
+    projects: &[ProjectId],
     resources: &[QuotaResource],
 ) -> Result<Vec<Standing>> {
     let names: Vec<_> = resources.iter().map(ToString::to_string).collect();
     let rows = sqlx::query!(
-        r#"select project is not null as "of_project!", name as "resource!: QuotaResource", amount as "limit?", version as "version?",
+        r#"select project as "project?: ProjectId", name as "resource!: QuotaResource", amount as "limit?", version as "version?",
                   shared is true as "shared!",
                   coalesce(case name
                       when 'storage_gib' then storage_used($1, project)
@@ -41,17 +43,17 @@ async fn standings(
                       else (select sum(active) from gpu_use u where u.org_id = $1 and name in ('gpus', 'gpus.' || gpu_model)
                               and u.project_id = coalesce(project, u.project_id))
                   end, 0)::integer as "used!"
-           from (select null::uuid union all select id from projects where id = $2 and deleted_at is null) owners (project)
+           from (select null::uuid union all select id from projects where id = any($2) and deleted_at is null) owners (project)
            cross join unnest($3::text[]) with ordinality resources (name, place)
            left join quotas q on q.org_id = $1 and q.project_id is not distinct from project and q.resource = name
-           order by 1, place"#,
+           order by project nulls first, place"#,
         tx.org()?.uuid(),
-        project.map(ProjectId::uuid),
+        &projects.iter().map(|project| project.uuid()).collect::<Vec<_>>(),
         &names,
     );
     let standings = rows.map(|row| {
         let default = match row.resource {
-            _ if row.of_project => None,
+            _ if row.project.is_some() => None,
             QuotaResource::Gpus => Some(settings.default_gpu_quota),
             QuotaResource::GpusOf(_) => None,
             QuotaResource::Cpus => Some(settings.default_cpu_quota),
@@ -64,7 +66,7 @@ async fn standings(
             shared: row.shared,
             version: row.version.unwrap_or(0),
         };
-        Standing { of_project: row.of_project, quota }
+        Standing { project: row.project, quota }
     });
     Ok(standings.fetch_all(tx.conn()).await?)
 }
@@ -138,17 +140,17 @@ pub(crate) async fn check_room(
     wanted: &[Wanted],
 ) -> Result<()> {
     let resources: Vec<_> = wanted.iter().map(|wanted| wanted.resource.clone()).collect();
-    let standings = standings(tx, settings, Some(project), &resources).await?;
-    if !standings.iter().any(|standing| standing.of_project) {
+    let standings = standings(tx, settings, &[project], &resources).await?;
+    if !standings.iter().any(|standing| standing.project.is_some()) {
         return Err(Error::NotFound("project"));
     }
-    for (Standing { of_project, quota }, wanted) in standings.into_iter().zip(wanted.iter().cycle()) {
+    for (Standing { project, quota }, wanted) in standings.into_iter().zip(wanted.iter().cycle()) {
         let Quota { resource, used, limit: Some(limit), shared, .. } = quota else { continue };
         let (limit, used) = if shared { pooled(tx, &resource).await? } else { (limit, used) };
         let (requested, used) = (wanted.amount, used - if wanted.written { wanted.amount } else { 0 });
         if used + requested > limit {
             let (scope, setter) =
-                if of_project { ("project", "an admin of the org") } else { ("org", "the operator") };
+                if project.is_some() { ("project", "an admin of the org") } else { ("org", "the operator") };
             let need = if requested > 0 { format!(", and this needs {requested}") } else { String::new() };
             let remedy = match resource {
                 QuotaResource::StorageGib => "Delete a volume, a snapshot or a stopped instance",
@@ -179,7 +181,7 @@ pub(crate) async fn room(
     project: ProjectId,
     resource: QuotaResource,
 ) -> Result<i32> {
-    let standings = standings(tx, settings, Some(project), &[resource]).await?;
+    let standings = standings(tx, settings, &[project], &[resource]).await?;
     Ok(standings
         .iter()
         .filter_map(|Standing { quota, .. }| Some(quota.limit? - quota.used))
@@ -213,7 +215,43 @@ pub(crate) async fn backstop(
     Ok(limit.fetch_one(tx.conn()).await?)
 }
 
+/// Those that the org or any of its projects has a limit on or has used, in order.
+async fn resources(tx: &mut Tx) -> Result<Vec<QuotaResource>> {
+    let resources = sqlx::query_scalar!(
+        r#"select resource as "resource!: QuotaResource" from quotas where org_id = $1
+               union select 'gpus.' || gpu_model from gpu_use where org_id = $1
+               union values ('gpus'), ('cpus'), ('storage_gib')"#,
+        tx.org()?.uuid()
+    );
+    let mut resources = resources.fetch_all(tx.conn()).await?;
+    resources.sort();
+    Ok(resources)
+}
+
+fn is_listed(quota: &Quota) -> bool {
+    quota.resource == QuotaResource::Gpus || quota.limit.is_some() || quota.used > 0
+}
+
 impl Compute {
+    /// [`Compute::quotas`] for several projects at once.
+    pub async fn quotas_of_projects(
+        &self,
+        ctx: &Ctx,
+        org: &Ref<OrgId>,
+        projects: &[ProjectId],
+    ) -> Result<BTreeMap<ProjectId, Vec<Quota>>> {
+        let mut tx = self.store.read(ctx, Permission::OrgRead, Scope::Org(org)).await?;
+        let (resources, mut found) = (resources(&mut tx).await?, BTreeMap::<_, Vec<_>>::new());
+        for Standing { project, quota } in
+            standings(&mut tx, &self.shared.settings, projects, &resources).await?
+        {
+            if let Some(project) = project.filter(|_| is_listed(&quota)) {
+                found.entry(project).or_default().push(quota);
+            }
+        }
+        Ok(found)
+    }
+
     /// The org's quotas, or one project's: `gpus`, then each other that has a limit or is in use.
     pub async fn quotas(
         &self,
@@ -225,17 +263,9 @@ impl Compute {
         let mut tx = self.store.read(ctx, Permission::OrgRead, Scope::Org(org)).await?;
         let project = projects::find_if_named(&mut tx, project).await?;
         let paging = Paging::<QuotaResource>::new(page)?;
-        let resources = sqlx::query_scalar!(
-            r#"select resource as "resource!: QuotaResource" from quotas where org_id = $1
-               union select 'gpus.' || gpu_model from gpu_use where org_id = $1
-               union values ('gpus'), ('cpus'), ('storage_gib')"#,
-            tx.org()?.uuid()
-        );
-        let mut resources = resources.fetch_all(tx.conn()).await?;
-        resources.sort();
+        let resources = resources(&mut tx).await?;
         let mut quotas = self.own_quotas(&mut tx, project.as_ref(), &resources).await?;
-        quotas
-            .retain(|quota| quota.resource == QuotaResource::Gpus || quota.limit.is_some() || quota.used > 0);
+        quotas.retain(is_listed);
         quotas.retain(|quota| paging.after.as_ref().is_none_or(|after| quota.resource > *after));
         Ok(paging.page(quotas, |quota| quota.resource.clone()))
     }
@@ -286,10 +316,12 @@ impl Compute {
         project: Option<&Project>,
         resources: &[QuotaResource],
     ) -> Result<Vec<Quota>> {
-        let all = standings(tx, &self.shared.settings, project.map(|project| project.id), resources).await?;
+        let all =
+            standings(tx, &self.shared.settings, project.map(|project| project.id).as_slice(), resources)
+                .await?;
         Ok(all
             .into_iter()
-            .filter(|standing| standing.of_project == project.is_some())
+            .filter(|standing| standing.project.is_some() == project.is_some())
             .map(|standing| standing.quota)
             .collect())
     }

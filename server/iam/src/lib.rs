@@ -11,8 +11,10 @@ pub mod scim;
 
 mod access;
 mod authenticate;
+mod brand;
 mod credentials;
 mod factors;
+mod inbox;
 mod issuer;
 mod limits;
 mod one_time;
@@ -26,7 +28,9 @@ pub use access::held_in_org;
 pub use authenticate::Browser;
 use berth_kernel::{Error, Exempt, Result, Store, Tasks, Verifier, check_count, mail, outbox};
 use berth_types::Currency;
+pub use brand::{Branding, Logo, MAX_LOGO_BYTES};
 pub use factors::{Ceremony, Proof};
+pub use inbox::{Glance, MOST_COUNTED};
 use outside::Outside;
 pub use people::{Invitee, NewUser};
 pub use sso::{Departure, Return, SsoPurpose};
@@ -73,6 +77,7 @@ struct Shared {
     passwords: people::Hasher,
     limits: limits::Limits,
     recent: recent::Recent,
+    branding: brand::Kept,
     host_key: tokio::sync::OnceCell<ssh_key::PrivateKey>,
     issuer_key: tokio::sync::OnceCell<issuer::Key>,
 }
@@ -97,6 +102,7 @@ impl Iam {
                 passwords,
                 limits,
                 recent: Default::default(),
+                branding: Default::default(),
                 host_key: Default::default(),
                 issuer_key: Default::default(),
             }),
@@ -104,7 +110,7 @@ impl Iam {
     }
 
     pub fn start(&self, tasks: &Tasks) {
-        mail::start(tasks, self.shared.outside.mailer.clone());
+        mail::start(tasks, self.mailer());
         outbox::deliver(tasks, self, people::send_link);
         outbox::deliver(tasks, self, notices::deliver);
         tasks.every("expired credentials", Duration::from_secs(600), self, Self::forget_expired);
@@ -119,7 +125,7 @@ impl Iam {
     }
 
     /// For a request that is of no use unless its mail can be sent.
-    fn check_mail(&self) -> Result<()> {
+    pub fn check_mail(&self) -> Result<()> {
         if self.shared.outside.mailer.is_some() {
             return Ok(());
         }
@@ -140,6 +146,7 @@ impl Iam {
         )
         .execute(tx.conn())
         .await?;
+        inbox::forget_old(&mut tx).await?;
         tx.commit(Exempt::Bookkeeping, ()).await
     }
 }

@@ -1,8 +1,9 @@
-//! Telling people by mail that something waits for them, or has been answered.
+//! Telling people that something waits for them, or has happened: in the console, and by mail unless they have muted it.
 
 use berth_kernel::{Exempt, Permission, Permissions, Result, WriteTx, mail, outbox};
 use berth_types::OrgId;
 use berth_wire::access::{BuiltInRole, OperatorRole};
+pub use berth_wire::notifications::Topic;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -22,6 +23,7 @@ pub enum Readers {
 #[derive(Serialize, Deserialize)]
 pub struct Notice {
     pub readers: Readers,
+    pub topic: Topic,
     pub subject: String,
     pub text: String,
     /// The console's page to act on.
@@ -36,6 +38,35 @@ impl Notice {
     pub async fn send(self, tx: &mut WriteTx) -> Result<()> {
         outbox::publish(tx, &self).await
     }
+
+    /// Puts it among its readers' notifications, and answers the addresses of those who want it by mail too.
+    /// It needs the system's access.
+    pub async fn file(&self, tx: &mut WriteTx) -> Result<Vec<String>> {
+        let addresses = addresses(tx, &self.readers).await?;
+        let org = match self.readers {
+            Readers::Holders(org, _) | Readers::Member(org, _) => Some(org.uuid()),
+            Readers::Operators(_) => None,
+        };
+        let unmuted = sqlx::query_scalar!(
+            "with readers as (
+                 select new_id, u.id, email from unnest($1::text[], $2::uuid[]) wanted (address, new_id)
+                 join users u on lower(email) = lower(address)
+             ), filed as (
+                 insert into notifications (id, user_id, sent_in, topic, subject, text, path, created_at)
+                 select new_id, id, $3, $4, $5, $6, $7, $8 from readers
+             )
+             select email from readers where not exists (select from preferences where user_id = id and $4 = any(muted_topics))",
+            &addresses,
+            &addresses.iter().map(|_| Uuid::now_v7()).collect::<Vec<_>>(),
+            org,
+            self.topic.as_str(),
+            self.subject,
+            self.text,
+            self.path,
+            tx.now(),
+        );
+        Ok(unmuted.fetch_all(tx.conn()).await?)
+    }
 }
 
 pub(crate) async fn deliver(iam: Iam, notice: Notice) -> Result<()> {
@@ -45,7 +76,7 @@ pub(crate) async fn deliver(iam: Iam, notice: Notice) -> Result<()> {
         return Ok(());
     }
     let mut tx = iam.store.write_as_system("notices").await?;
-    for address in addresses(&mut tx, &notice.readers).await? {
+    for address in notice.file(&mut tx).await? {
         mail::send(
             &mut tx,
             &address,
@@ -57,7 +88,7 @@ pub(crate) async fn deliver(iam: Iam, notice: Notice) -> Result<()> {
     tx.commit(Exempt::Bookkeeping, ()).await
 }
 
-/// For a mail that cannot be a [`Notice`]: it has attachments, or its readers are about to leave.
+/// For a mail that cannot be a [`Notice`], because its readers are about to leave.
 pub async fn addresses(tx: &mut WriteTx, readers: &Readers) -> Result<Vec<String>> {
     Ok(match *readers {
         Readers::Operators(permission) => {

@@ -95,7 +95,9 @@ impl Error {
         let (status, title, code) = self.classify();
         let detail = if let Self::Internal(cause) = &self {
             tracing::error!(error = %cause, "request failed");
-            format!("Berth hit a fault. Try again; if it persists, give the operator the id {request_id}.")
+            format!(
+                "The server hit a fault. Try again; if it persists, give the operator the id {request_id}."
+            )
         } else {
             self.to_string()
         };

@@ -11,13 +11,25 @@ use crate::{Error, Exempt, Result, Store, Tasks, WriteTx, outbox};
 const POSTMAN: &str = "mail";
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 86_400);
 
-/// Plain text, so that nothing in it needs escaping.
+/// It is written as plain text, so that nothing in it needs escaping.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mail {
     pub to: String,
     pub subject: String,
     pub text: String,
     pub attachment: Option<Attachment>,
+    /// Added as the mail leaves.
+    #[serde(skip)]
+    pub letterhead: Option<Letterhead>,
+}
+
+/// What makes a mail the operator's.
+#[derive(Clone, Debug)]
+pub struct Letterhead {
+    pub sender: String,
+    pub reply_to: Option<String>,
+    /// The same text, with the operator's logo and colour.
+    pub html: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,7 +76,17 @@ pub async fn send(
     subject: impl Into<String>,
     text: impl Into<String>,
 ) -> Result<()> {
-    post(tx, &Mail { to: to.to_owned(), subject: subject.into(), text: text.into(), attachment: None }).await
+    post(
+        tx,
+        &Mail {
+            to: to.to_owned(),
+            subject: subject.into(),
+            text: text.into(),
+            attachment: None,
+            letterhead: None,
+        },
+    )
+    .await
 }
 
 /// [`send`], for a mail that may have an attachment.

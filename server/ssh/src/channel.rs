@@ -18,7 +18,7 @@ pub(crate) async fn carry(
     let mut outputs = opened.unwrap_or_else(|error| {
         let reason = if let Error::Internal(cause) = &error {
             tracing::error!(%cause, "could not open a session");
-            "Something went wrong in Berth.".to_owned()
+            "Something went wrong on the server.".to_owned()
         } else {
             error.to_string()
         };

@@ -3,10 +3,13 @@
 use berth_types::Amount;
 use berth_wire::{
     billing::{Party, TaxTreatment},
+    brand::Brand,
     invoices::{Invoice, InvoiceKind, InvoiceLine, InvoiceState},
 };
+use krilla::image::Image;
 
 use crate::{
+    Letterhead,
     sheets::{Block, Colour, Column, Sheets, Style},
     words::{date, figure, money, period, quantity, title},
 };
@@ -16,9 +19,10 @@ const RIGHT: f32 = 545.0;
 const TOP: f32 = 52.0;
 const BOTTOM: f32 = 770.0;
 
-const ACCENT: Colour = [0x0f, 0x5c, 0x5a];
+const LOGO_HEIGHT: f32 = 28.0;
+
+const ACCENT: berth_types::Colour = berth_types::Colour([0x0f, 0x5c, 0x5a]);
 const RULE: Colour = [0xdd, 0xe1, 0xe4];
-const TINT: Colour = [0xee, 0xf4, 0xf4];
 const BODY: Style = Style { size: 9.0, bold: false, colour: [0x1b, 0x20, 0x26] };
 const STRONG: Style = Style { bold: true, ..BODY };
 const FAINT: Style = Style { size: 8.0, colour: [0x5b, 0x64, 0x6e], ..BODY };
@@ -39,19 +43,33 @@ const TOTALS: [Column; 2] = [left(300.0, 425.0), right(425.0, RIGHT)];
 struct Pen<'a> {
     sheets: &'a mut Sheets,
     invoice: &'a Invoice,
+    accent: Colour,
+    tint: Colour,
     page: usize,
     y: f32,
 }
 
-pub(crate) fn lay_out(sheets: &mut Sheets, invoice: &Invoice) {
-    let mut pen = Pen { page: sheets.add_page(), sheets, invoice, y: TOP };
+pub(crate) fn lay_out(
+    sheets: &mut Sheets,
+    invoice: &Invoice,
+    letterhead: Option<&Letterhead>,
+    logo: Option<Image>,
+) {
+    let (colour, paper) =
+        (letterhead.and_then(|head| head.brand.colour).unwrap_or(ACCENT), berth_types::Colour::WHITE);
+    let (accent, tint) = (colour.readable_on(&[paper]).0, colour.mixed(paper, 93).0);
+    let mut pen = Pen { page: sheets.add_page(), sheets, invoice, accent, tint, y: TOP };
+    if let Some(letterhead) = letterhead {
+        pen.letterhead(letterhead, logo);
+    }
     pen.heading();
     pen.parties();
     pen.table_head();
     invoice.content.lines.iter().for_each(|line| pen.line(line));
     pen.totals();
     pen.notes();
-    pen.margins();
+    letterhead.iter().for_each(|head| pen.contacts(&head.brand));
+    pen.margins(colour.0);
 }
 
 fn height(cells: &[Vec<Block>]) -> f32 {
@@ -92,11 +110,32 @@ impl Pen<'_> {
         self.y += gap;
     }
 
+    fn letterhead(&mut self, head: &Letterhead, logo: Option<Image>) {
+        let top = self.y;
+        let width = logo.map(|logo| self.sheets.picture(self.page, LEFT, top, LOGO_HEIGHT, logo));
+        if head.shows_name {
+            let column = left(LEFT + width.map_or(0.0, |width| width + 10.0), RIGHT);
+            let name = self.cell(column, &[(&head.brand.name, Style { size: 13.0, ..STRONG })]);
+            self.y += 4.0;
+            self.row(vec![name], 18.0);
+        }
+        self.y = self.y.max(top + width.map_or(0.0, |_| LOGO_HEIGHT + 18.0));
+    }
+
+    fn contacts(&mut self, brand: &Brand) {
+        let support = brand.support_email.iter().map(|address| format!("Questions: {address}"));
+        for line in support.chain(brand.legal_links().map(|(words, url)| format!("{words}: {url}"))) {
+            let cell = self.cell(WHOLE, &[(&line, FAINT)]);
+            self.row(vec![cell], 1.0);
+        }
+    }
+
     fn heading(&mut self) {
         let (invoice, content) = (self.invoice, &self.invoice.content);
         let is_invoice = invoice.kind == InvoiceKind::Invoice;
         let name = if is_invoice { "Invoice" } else { "Credit note" };
-        let name = self.cell(left(LEFT, 190.0), &[(name, Style { size: 20.0, colour: ACCENT, ..STRONG })]);
+        let name =
+            self.cell(left(LEFT, 190.0), &[(name, Style { size: 20.0, colour: self.accent, ..STRONG })]);
         let big = Style { size: 20.0, ..BODY };
         let standing = match invoice.state {
             InvoiceState::Draft => ("DRAFT".to_owned(), Style { size: 20.0, ..WARNING }),
@@ -161,7 +200,7 @@ impl Pen<'_> {
             heads.map(|(column, head)| self.cell(column, &[(head, Style { bold: true, ..FAINT })])).collect();
         self.make_room(60.0);
         self.row(heads, 4.0);
-        self.rule(WHOLE, ACCENT, 6.0);
+        self.rule(WHOLE, self.accent, 6.0);
     }
 
     fn line(&mut self, line: &InvoiceLine) {
@@ -207,9 +246,9 @@ impl Pen<'_> {
                 }
             }
             self.make_room(30.0);
-            self.sheets.bar(self.page, left(TOTALS[0].left - 8.0, RIGHT + 8.0), self.y, 25.0, TINT);
+            self.sheets.bar(self.page, left(TOTALS[0].left - 8.0, RIGHT + 8.0), self.y, 25.0, self.tint);
             self.y += 5.0;
-            self.total("Amount due", invoice.due, Style { size: 10.5, colour: ACCENT, ..STRONG });
+            self.total("Amount due", invoice.due, Style { size: 10.5, colour: self.accent, ..STRONG });
         }
         self.y += 22.0;
     }
@@ -242,7 +281,7 @@ impl Pen<'_> {
         }
     }
 
-    fn margins(&mut self) {
+    fn margins(&mut self, stripe: Colour) {
         let (name, style) = match self.invoice.number {
             Some(_) => (title(self.invoice), FAINT),
             None => {
@@ -250,7 +289,7 @@ impl Pen<'_> {
             }
         };
         for page in 0..=self.page {
-            self.sheets.bar(page, left(0.0, 596.0), 0.0, 6.0, ACCENT);
+            self.sheets.bar(page, left(0.0, 596.0), 0.0, 6.0, stripe);
             self.sheets.bar(page, WHOLE, 790.0, 0.6, RULE);
             let number = format!("Page {} of {}", page + 1, self.page + 1);
             for block in

@@ -7,8 +7,9 @@ mod invoice;
 mod sheets;
 mod text;
 
-use berth_wire::invoices::Invoice;
+use berth_wire::{brand::Brand, invoices::Invoice};
 use fontdb::Database;
+use krilla::image::Image;
 use sheets::Sheets;
 use text::Typesetter;
 
@@ -22,16 +23,30 @@ pub struct Pdf {
     pub missing: Vec<char>,
 }
 
+/// How the operator looks today. What an invoice says of its seller was fixed when it was issued.
+pub struct Letterhead {
+    pub brand: Brand,
+    /// A PNG.
+    pub logo: Option<Vec<u8>>,
+    pub shows_name: bool,
+}
+
 /// This blocks. For a script that the built-in font lacks it reads the system's fonts, and keeps nothing of them.
-pub fn render(invoice: &Invoice) -> Result<Pdf, PdfError> {
-    render_with(invoice, Database::load_system_fonts)
+pub fn render(invoice: &Invoice, letterhead: Option<&Letterhead>) -> Result<Pdf, PdfError> {
+    render_with(invoice, letterhead, Database::load_system_fonts)
 }
 
 /// [`render`], with the fonts that `find` finds.
-pub fn render_with(invoice: &Invoice, find: impl FnOnce(&mut Database)) -> Result<Pdf, PdfError> {
+pub fn render_with(
+    invoice: &Invoice,
+    letterhead: Option<&Letterhead>,
+    find: impl FnOnce(&mut Database),
+) -> Result<Pdf, PdfError> {
+    let logo = letterhead.and_then(|head| head.logo.clone()).map(|png| Image::from_png(png.into(), true));
+    let logo = logo.transpose().map_err(PdfError)?;
     let lay_out = |fonts| {
         let mut sheets = Sheets::new(Typesetter::new(fonts));
-        invoice::lay_out(&mut sheets, invoice);
+        invoice::lay_out(&mut sheets, invoice, letterhead, logo.clone());
         sheets
     };
     let mut sheets = lay_out(fonts::built_in()?);

@@ -3,7 +3,8 @@
 use krilla::{
     Document,
     color::rgb,
-    geom::{PathBuilder, Point, Rect},
+    geom::{PathBuilder, Point, Rect, Size, Transform},
+    image::Image,
     metadata::Metadata,
     page::PageSettings,
     paint::Fill,
@@ -50,6 +51,7 @@ impl Block {
 enum Mark {
     Text(f32, Block),
     Bar(Option<Rect>, Colour),
+    Picture(Point, Option<Size>, Image),
 }
 
 pub(crate) struct Sheets {
@@ -85,6 +87,16 @@ impl Sheets {
             .push(Mark::Bar(Rect::from_ltrb(column.left, top, column.right, top + height), colour));
     }
 
+    /// Answers its width.
+    pub(crate) fn picture(&mut self, page: usize, left: f32, top: f32, height: f32, image: Image) -> f32 {
+        let (across, down) = image.size();
+        // A very wide one is drawn lower, so that it stays on the page.
+        let scale = (height / down as f32).min(5.0 * height / across as f32);
+        let size = Size::from_wh(across as f32 * scale, down as f32 * scale);
+        self.pages[page].push(Mark::Picture(Point::from_xy(left, top), size, image));
+        across as f32 * scale
+    }
+
     pub(crate) fn draw(&self, title: String) -> Result<Vec<u8>, PdfError> {
         let fill = |[red, green, blue]: Colour| {
             Some(Fill { paint: rgb::Color::new(red, green, blue).into(), ..Fill::default() })
@@ -103,6 +115,11 @@ impl Sheets {
                         rect.iter().for_each(|rect| path.push_rect(*rect));
                         surface.set_fill(fill(*colour));
                         path.finish().iter().for_each(|path| surface.draw_path(path));
+                    }
+                    Mark::Picture(corner, size, image) => {
+                        surface.push_transform(&Transform::from_translate(corner.x, corner.y));
+                        size.iter().for_each(|size| surface.draw_image(image.clone(), *size));
+                        surface.pop();
                     }
                     Mark::Text(top, Block { lines, column, style }) => {
                         surface.set_fill(fill(style.colour));

@@ -33,19 +33,32 @@ impl Smtp {
     }
 
     fn message(&self, id: Uuid, mail: &Mail) -> Result<Message, Box<dyn std::error::Error>> {
-        let head = Message::builder()
+        let letterhead = mail.letterhead.as_ref();
+        // A name in `mail.from` is the operator's choice too.
+        let name = self.from.name.clone().or(letterhead.map(|head| head.sender.clone()));
+        let mut head = Message::builder()
             .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
-            .from(self.from.clone())
+            .from(Mailbox::new(name, self.from.email.clone()))
             .to(Mailbox::new(None, mail.to.parse()?))
             .subject(&mail.subject);
+        if let Some(address) = letterhead.and_then(|head| head.reply_to.as_ref()?.parse().ok()) {
+            head = head.reply_to(Mailbox::new(None, address));
+        }
+        let both =
+            letterhead.map(|head| MultiPart::alternative_plain_html(mail.text.clone(), head.html.clone()));
         let Some(file) = &mail.attachment else {
-            return Ok(head.header(ContentType::TEXT_PLAIN).body(mail.text.clone())?);
+            return Ok(match both {
+                Some(both) => head.multipart(both)?,
+                None => head.header(ContentType::TEXT_PLAIN).body(mail.text.clone())?,
+            });
+        };
+        let words = match both {
+            Some(both) => MultiPart::mixed().multipart(both),
+            None => MultiPart::mixed().singlepart(SinglePart::plain(mail.text.clone())),
         };
         let file =
             Attachment::new(file.file_name.clone()).body(file.content.clone(), file.content_type.parse()?);
-        Ok(head.multipart(
-            MultiPart::mixed().singlepart(SinglePart::plain(mail.text.clone())).singlepart(file),
-        )?)
+        Ok(head.multipart(words.singlepart(file))?)
     }
 }
 

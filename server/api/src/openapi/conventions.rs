@@ -13,6 +13,10 @@ pub(super) fn add(document: &mut Value) {
         for (method, operation) in members(item) {
             add_parameters(operation, method, path);
             add_responses(&mut operation["responses"]);
+            if let Some(file) = operation.pointer_mut("/requestBody/content/application~1octet-stream/schema")
+            {
+                file["format"] = "binary".into();
+            }
         }
     }
 }

@@ -30,22 +30,21 @@ use crate::reply;
 )]
 pub(crate) struct Base;
 
-/// Gives the document. It is finished on first use, as it takes megabytes and few replicas are asked for it.
-pub type Document = Arc<dyn Fn() -> Arc<Value> + Send + Sync>;
+/// Gives the document as JSON. It is finished on first use, and only its text is kept, which is a tenth of its tree.
+pub type Document = Arc<dyn Fn() -> Bytes + Send + Sync>;
 
 pub(crate) fn finish(described: openapi::OpenApi) -> Document {
-    let document = LazyLock::new(move || {
+    let text = LazyLock::new(move || {
         let mut document = serde_json::to_value(described).unwrap_or_default();
         conventions::add(&mut document);
         examples::add(&mut document);
-        Arc::new(document)
+        Bytes::from(document.to_string())
     });
-    Arc::new(move || Arc::clone(&document))
+    Arc::new(move || Bytes::clone(&text))
 }
 
 pub(crate) fn route(document: Document) -> Router {
-    let text = Arc::new(LazyLock::new(move || Bytes::from(document().to_string())));
-    let serve = move || std::future::ready((reply::headers("application/json"), Bytes::clone(&text)));
+    let serve = move || std::future::ready((reply::headers("application/json"), document()));
     Router::new().route("/v1/openapi.json", get(serve))
 }
 

@@ -3,6 +3,7 @@
 mod account;
 mod admin;
 mod audit;
+mod brand;
 mod catalog;
 mod clusters;
 mod energy;
@@ -14,6 +15,7 @@ mod issuer;
 mod members;
 mod money;
 mod network;
+mod notifications;
 mod orders;
 mod orgs;
 mod patch_windows;
@@ -23,6 +25,7 @@ mod quotas;
 mod quotes;
 mod reservations;
 mod roles;
+mod search;
 mod secrets;
 mod security;
 mod service_accounts;
@@ -43,6 +46,7 @@ pub(crate) fn all() -> Routes {
     Routes::with_openapi(Base::openapi())
         .merge(entrance::routes())
         .merge(account::routes())
+        .merge(notifications::routes())
         .merge(security::routes())
         .merge(orgs::routes())
         .merge(projects::routes())
@@ -74,5 +78,7 @@ pub(crate) fn all() -> Routes {
         .merge(trust::routes())
         .merge(audit::routes())
         .merge(webhooks::routes())
+        .merge(search::routes())
+        .merge(brand::routes())
         .merge(admin::routes())
 }

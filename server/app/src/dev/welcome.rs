@@ -76,6 +76,8 @@ pub fn announce(
     ready["ssh"] = json!({ "host": ssh.ip(), "port": ssh.port() });
     ready["ports_url"] = ports_url.into();
     ready["checkout_url"] = checkout_url.into();
+    let pages = berth_console::route_list().into_iter().filter(|route| route.0 == axum::http::Method::GET);
+    ready["pages"] = pages.map(|route| route.1).collect();
     if let Some(kubeconfig) = infrastructure.kubeconfig() {
         ready["kubeconfig"] = kubeconfig.to_string_lossy().into();
     }

@@ -1,6 +1,6 @@
-//! A mail with a file, over real SMTP.
+//! A mail with a file and a letterhead, over real SMTP.
 
-use berth_kernel::mail::{Attachment, Mail, Mailer};
+use berth_kernel::mail::{Attachment, Letterhead, Mail, Mailer};
 use berth_lab::{ScratchDir, SmtpServer, eventually, free_port, or_skip};
 use berth_smtp::Smtp;
 
@@ -16,6 +16,11 @@ async fn an_attachment_arrives_beside_the_text() {
         subject: "Invoice".into(),
         text: "It is attached.".into(),
         attachment,
+        letterhead: Some(Letterhead {
+            sender: "Nord, \"GPU\" <x@example.com>".into(),
+            reply_to: Some("help@example.com".into()),
+            html: "<p>It is attached.</p>".into(),
+        }),
     };
     let smtp = Smtp::new(&format!("smtp://127.0.0.1:{port}"), "cloud@example.com").unwrap();
     smtp.deliver(Default::default(), &mail).await.unwrap();
@@ -23,6 +28,14 @@ async fn an_attachment_arrives_beside_the_text() {
     let message = eventually("the mail", || async { Ok(server.messages().pop()) }).await.unwrap();
     for part in ["It is attached.", "filename=\"INV-1.pdf\"", "Content-Type: application/pdf", "JVBERgr//gCA"]
     {
+        assert!(message.contains(part), "{message}");
+    }
+    for part in [
+        "multipart/alternative",
+        "<p>It is attached.</p>",
+        "Reply-To: help@example.com",
+        "X-MailFrom: cloud@example.com",
+    ] {
         assert!(message.contains(part), "{message}");
     }
 }

@@ -1,7 +1,7 @@
 //! Telling the orgs that are using something that its price changes.
 
 use berth_catalog::prices::PriceAnnounced;
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Exempt, Permission, Result, outbox};
 use berth_types::rfc3339;
 
@@ -22,6 +22,7 @@ pub(super) async fn announce(
     for org in users.fetch_all(tx.conn()).await? {
         let (unit, from) = (price.unit.as_str().replace('_', "-"), rfc3339(price.effective_at.instant()));
         let notice = Notice {
+            topic: Topic::Billing,
             readers: Readers::Holders(org.id.into(), Permission::BillingManage),
             subject: format!("The price of {name} changes at {from}"),
             text: format!(

@@ -1,6 +1,6 @@
 //! Closing a month. It is one transaction under the account's lock, so it happens once or not at all.
 
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{
     Ctx, Error, Event, Exempt, Permission, Result, Tx, WriteTx,
     work::{Next, Queue},
@@ -109,6 +109,7 @@ impl Closing {
             return Ok(());
         }
         let notice = Notice {
+            topic: Topic::Finance,
             readers: Readers::Operators(Permission::FinanceManage),
             subject: format!("An invoice for {} waits for review", account.org),
             text: format!(

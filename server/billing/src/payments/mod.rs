@@ -20,7 +20,7 @@ mod transfers;
 
 use std::time::Duration;
 
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Error, Permission, Result, Tasks, WriteTx, outbox, work::Queue};
 use berth_types::{Amount, Currency};
 use berth_wire::billing::BillingAccount;
@@ -87,9 +87,19 @@ async fn tell_org(
     page: &str,
 ) -> Result<()> {
     let readers = Readers::Holders(account.org_id, Permission::BillingManage);
-    Notice { readers, subject, text, path: format!("/orgs/{}{page}", account.org) }.send(tx).await
+    Notice { topic: Topic::Billing, readers, subject, text, path: format!("/orgs/{}{page}", account.org) }
+        .send(tx)
+        .await
 }
 
 async fn tell_operators(tx: &mut WriteTx, subject: String, text: String, path: String) -> Result<()> {
-    Notice { readers: Readers::Operators(Permission::FinanceManage), subject, text, path }.send(tx).await
+    Notice {
+        topic: Topic::Finance,
+        readers: Readers::Operators(Permission::FinanceManage),
+        subject,
+        text,
+        path,
+    }
+    .send(tx)
+    .await
 }

@@ -94,7 +94,7 @@ impl Billing {
     async fn describe_profile(&self, tx: &mut Tx) -> Result<PaymentProfile> {
         let Profile { currency, card, auto_top_up, .. } = load(tx).await?;
         Ok(PaymentProfile {
-            cards_accepted: self.processor.is_some(),
+            cards_accepted: self.takes_cards(),
             simulated: self.processor.as_ref().is_some_and(|processor| processor.is_simulated()),
             currency,
             smallest_charge: currency.smallest_charge(),

@@ -1,7 +1,8 @@
 //! An invoice or a credit note as a file.
 
+use berth_iam::Logo;
 use berth_kernel::{Ctx, Error, Export, Result, csv_rows};
-use berth_pdf::words::hours;
+use berth_pdf::{Letterhead, words::hours};
 use berth_types::{InvoiceId, OrgId, Ref, rfc3339};
 use berth_wire::invoices::{Invoice, InvoiceLine};
 use futures::stream;
@@ -22,9 +23,16 @@ pub fn file_stem(invoice: &Invoice) -> String {
         .unwrap_or_else(|| format!("draft-{}-{}", invoice.org, invoice.content.period_start.date()))
 }
 
-pub(super) async fn pdf(invoice: &Invoice) -> Result<Vec<u8>> {
+pub(super) async fn pdf(billing: &Billing, invoice: &Invoice) -> Result<Vec<u8>> {
+    let branding = billing.iam.fresh_branding().await?;
+    let letterhead = branding.is_own().then(|| Letterhead {
+        brand: branding.brand.clone(),
+        logo: branding.logo.as_ref().map(|logo| logo.png.to_vec()),
+        shows_name: branding.is_named() && !branding.logo.as_ref().is_some_and(Logo::is_wordmark),
+    });
     let (turn, copy) = (RENDERING.acquire().await.map_err(Error::internal)?, invoice.clone());
-    let rendered = tokio::task::spawn_blocking(move || (berth_pdf::render(&copy), turn).0);
+    let rendered =
+        tokio::task::spawn_blocking(move || (berth_pdf::render(&copy, letterhead.as_ref()), turn).0);
     let pdf = rendered.await.map_err(Error::internal)?.map_err(Error::internal)?;
     if !pdf.missing.is_empty() {
         let characters: Vec<_> =
@@ -60,7 +68,7 @@ fn cells(line: &InvoiceLine) -> [String; 11] {
 impl Billing {
     pub async fn invoice_pdf(&self, ctx: &Ctx, org: &Ref<OrgId>, id: InvoiceId) -> Result<Export> {
         let invoice = self.invoice(ctx, org, id).await?;
-        Ok(Export::whole(file_stem(&invoice) + ".pdf", PDF, pdf(&invoice).await?))
+        Ok(Export::whole(file_stem(&invoice) + ".pdf", PDF, pdf(self, &invoice).await?))
     }
 
     /// A row for each line and each tax, so that `amount` sums to the total.

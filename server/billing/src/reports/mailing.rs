@@ -1,6 +1,6 @@
 //! Sending each final invoice and credit note to those who pay it.
 
-use berth_iam::notices::{self, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{
     Ctx, Exempt, Permission, Result, Scope,
     mail::{self, Attachment, Mail},
@@ -17,13 +17,19 @@ const MAX_ATTACHMENT_BYTES: usize = 5 << 20;
 pub(super) async fn send(billing: Billing, Issued { org, invoice }: Issued) -> Result<()> {
     let (ctx, at) = (Ctx::system("invoice mail"), org.into());
     let invoice = billing.invoice(&ctx, &at, invoice).await?;
-    let content = documents::pdf(&invoice).await?;
+    let content = documents::pdf(&billing, &invoice).await?;
     let attachment = (content.len() <= MAX_ATTACHMENT_BYTES).then(|| Attachment {
         file_name: file_stem(&invoice) + ".pdf",
         content_type: PDF.to_owned(),
         content,
     });
-    let link = billing.iam.url(&format!("/orgs/{}/invoices/{}", invoice.org, invoice.id));
+    let notice = Notice {
+        readers: Readers::Holders(org, Permission::BillingManage),
+        topic: Topic::Billing,
+        subject: format!("{} for {}", title(&invoice), invoice.org),
+        text: summary(&invoice),
+        path: format!("/orgs/{}/invoices/{}", invoice.org, invoice.id),
+    };
     let place = if attachment.is_some() {
         "The PDF is attached, and the details are at"
     } else {
@@ -31,13 +37,14 @@ pub(super) async fn send(billing: Billing, Issued { org, invoice }: Issued) -> R
     };
     let mut letter = Mail {
         to: String::new(),
-        subject: format!("{} for {}", title(&invoice), invoice.org),
-        text: format!("{}\n\n{place}\n\n{link}\n", summary(&invoice)),
+        subject: notice.subject.clone(),
+        text: format!("{}\n\n{place}\n\n{}\n", notice.text, billing.iam.url(&notice.path)),
         attachment,
+        letterhead: None,
     };
 
     let mut tx = billing.store.write(&ctx, Permission::Reconcile, Scope::Org(&at)).await?;
-    let mut readers = notices::addresses(&mut tx, &Readers::Holders(org, Permission::BillingManage)).await?;
+    let mut readers = notice.file(&mut tx).await?;
     readers.extend(invoice.content.buyer.email.iter().map(ToString::to_string));
     readers.sort_by_key(|address| address.to_lowercase());
     readers.dedup_by_key(|address| address.to_lowercase());

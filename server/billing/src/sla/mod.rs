@@ -91,7 +91,9 @@ impl Watch {
         };
         if used.is_reservation() {
             let named = || Reserved::new(used.resource.clone(), used.product.clone(), used.product_id);
-            return self.reservations.entry(used.resource_id).or_insert_with(named).charges.add(rated);
+            let reserved = self.reservations.entry(used.resource_id).or_insert_with(named);
+            reserved.runs.push(Span { from: first.from, to: last.to });
+            return reserved.charges.add(rated);
         }
         // An instance can be spot in one run and on demand in the next.
         if used.is_storage || used.purchase == Purchase::Spot {

@@ -46,6 +46,7 @@ fn reservations(watch: &Watch) -> Vec<ReservationAvailability> {
             percent: availability(promised, short),
             credit_percent,
             credit: reserved.charges.cost().share(credit_percent).precise(),
+            runs: union(reserved.runs.iter().copied()),
             shortfalls: reserved.shortfalls.clone(),
         }
     }));

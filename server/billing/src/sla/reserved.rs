@@ -13,6 +13,7 @@ pub(super) struct Reserved {
     pub(super) name: String,
     pub(super) offering: String,
     pub(super) offering_id: Uuid,
+    pub(super) runs: Vec<Span>,
     pub(super) shortfalls: Vec<Shortfall>,
     /// What the shortfalls would have cost.
     pub(super) uncharged: Cost,

@@ -2,7 +2,7 @@
 
 use berth_billing::rating::hourly;
 use berth_iam::{
-    notices::{Notice, Readers},
+    notices::{Notice, Readers, Topic},
     orgs,
 };
 use berth_kernel::{Ctx, Error, Event, Permission, Result, Scope, WriteTx};
@@ -54,6 +54,7 @@ impl Compute {
             None => ticket.offering.name.clone(),
         };
         let notice = Notice {
+            topic: Topic::Approvals,
             readers: Readers::Holders(org.id, Permission::OrderApprove),
             subject: format!("An order in {} waits for approval", org.name),
             text: format!("{who} has ordered {what} at {} {price} an hour.", ticket.price.currency),
@@ -156,6 +157,7 @@ pub(super) async fn review(
     let (action, verdict) =
         if approved { ("order.approve", "approved") } else { ("order.reject", "rejected") };
     let notice = Notice {
+        topic: Topic::Approvals,
         readers: Readers::Member(org.id, asker.fetch_one(tx.conn()).await?),
         subject: format!("Your order of {instance} was {verdict}"),
         text: format!("{reviewer} has {verdict} it."),

@@ -49,7 +49,7 @@ impl Recipe {
 
         let (image, reference, usual, root) = match &request.image {
             Some(own) if own.repository().starts_with("berth.invalid/") => {
-                return Err(Error::invalid("image", "That registry is Berth's own. Choose another image."));
+                return Err(Error::invalid("image", "That registry is reserved. Choose another image."));
             }
             Some(own) if own.is_qualified() => (own.to_string(), own.clone(), Vec::new(), false),
             // A catalog image's command only keeps it alive.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Event, Exempt, Result, Store, Tx, WriteTx};
 use berth_types::{FindingId, OrgId};
 use berth_wire::findings::{FindingKind, FindingState};
@@ -145,6 +145,7 @@ fn notice(kind: FindingKind, cluster: Option<&str>, findings: &[(FindingId, Sigh
     let more = findings.len() - paragraphs.len();
     paragraphs.extend((more > 0).then(|| format!("There are {more} more.")));
     Notice {
+        topic: Topic::Security,
         readers: Readers::Operators(keeper_of(kind)),
         subject: cluster
             .map_or_else(|| headline.to_owned(), |cluster| format!("{headline} (cluster {cluster})")),

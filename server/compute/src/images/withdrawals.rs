@@ -4,7 +4,7 @@ use berth_catalog::{
     image_versions::{self, VersionWithdrawn},
     images,
 };
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Error, Event, Exempt, Permission, Result, WriteTx};
 use berth_types::{OrgId, ProjectId};
 use serde_json::json;
@@ -69,6 +69,7 @@ pub(super) async fn announce(
         let (named, others) = holder.names.split_at(holder.names.len().min(MAX_NAMED));
         let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
         let notice = Notice {
+            topic: Topic::Security,
             readers: Readers::Holders(holder.org, Permission::InstanceManage),
             subject: format!(
                 "Version {number} of the image {}, which {org}/{project} uses, is withdrawn",

@@ -5,7 +5,7 @@ mod step;
 
 use berth_catalog::{pools, regions};
 use berth_fleet::nodes::NodeKey;
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Ctx, Error, Event, Permission, Result, Scope, Tasks, Tx, WriteTx, work::Queue};
 use berth_types::{IncidentId, NodeId, OrgId, PoolId, Ref, RegionId, StatedTime, rfc3339};
 use berth_wire::incidents::{
@@ -314,13 +314,14 @@ pub(crate) async fn mail(
     let effect = match (incident.kind, incident.state) {
         _ if incident.rollout_id.is_some() => "",
         (IncidentKind::Maintenance, IncidentState::Scheduled) => {
-            " When it starts, Berth restarts them on other nodes, where there is room."
+            " When it starts, they are restarted on other nodes, where there is room."
         }
         _ => "",
     };
     let message = incident.updates.first().map(|update| update.message.as_str()).unwrap_or_default();
     for (org, name) in orgs {
         let notice = Notice {
+            topic: Topic::Incidents,
             readers: Readers::Holders(org, Permission::InstanceManage),
             subject: format!("{prefix}{what} ({}): {}", incident.state, incident.title),
             text: format!(

@@ -175,6 +175,23 @@ impl Compute {
         Ok(paging.page(instances, |instance| format!("{}.{}", instance.name, instance.id)))
     }
 
+    /// Those of these instances that are still there, by project and name.
+    pub async fn instances_among(
+        &self,
+        ctx: &Ctx,
+        org: &Ref<OrgId>,
+        ids: &[InstanceId],
+    ) -> Result<Vec<Instance>> {
+        let mut tx = self.store.read(ctx, Permission::InstanceRead, Scope::Org(org)).await?;
+        let (org, ids) = (tx.org()?.uuid(), Vec::from_iter(ids.iter().map(|id| id.uuid())));
+        let found = select_instances!(
+            "where i.id = any($2) and i.org_id = $1 and i.deleted_at is null order by project_id, i.name",
+            org,
+            &ids
+        );
+        Ok(found.fetch_all(tx.conn()).await?)
+    }
+
     /// The states that any of the org's instances are in.
     pub async fn instance_counts(&self, ctx: &Ctx, org: &Ref<OrgId>) -> Result<Vec<InstanceCount>> {
         let mut tx = self.store.read(ctx, Permission::InstanceRead, Scope::Org(org)).await?;

@@ -393,10 +393,7 @@ impl Pass<'_> {
             // The orders behind it should not wait for its trouble.
             Err(error) => {
                 tracing::warn!(%error, instance = %order.instance, "could not admit a queued order");
-                return Ok(waits(
-                    WaitsFor::Turn,
-                    "Its turn has come, and Berth is trying to admit it.".to_owned(),
-                ));
+                return Ok(waits(WaitsFor::Turn, "Its turn has come, and it is being admitted.".to_owned()));
             }
         }
         Ok(None)

@@ -201,7 +201,7 @@ pub(super) async fn apply(compute: &Compute, record: &Record, mut transition: Tr
     match &transition {
         Transition::Recovering { reason } => {
             let text = format!(
-                "{reason} Berth will start it again, and does not charge for it meanwhile. What was in its memory is lost if it restarts."
+                "{reason} It will be started again, and is not charged meanwhile. What was in its memory is lost if it restarts."
             );
             tell(&mut tx, record, "is recovering", text).await?;
         }

@@ -9,9 +9,9 @@ use crate::{Compute, admission::Ask, calendar::moment, instances::Record};
 
 pub(super) fn reason(record: &Record) -> &'static str {
     if record.reclaimed_for_power {
-        "Berth reclaimed it to stay within a power limit."
+        "It was reclaimed to stay within a power limit."
     } else {
-        "Berth reclaimed it, as its capacity is needed."
+        "It was reclaimed, as its capacity is needed."
     }
 }
 
@@ -33,7 +33,7 @@ pub(super) async fn announce(compute: &Compute, record: &Record) -> Result<Next>
     };
     let then =
         if record.resume { "It will start again when there is room." } else { "You can start it again." };
-    let text = format!("{cause} Berth stops it at {}, and keeps its disks. {then}", rfc3339(at));
+    let text = format!("{cause} It is stopped at {}, and keeps its disks. {then}", rfc3339(at));
     instance::tell(&mut tx, record, "is being reclaimed", text).await?;
     NOTICES.wake(&mut tx, record.id).await?;
     let detail = json!({ "reclaim_at": rfc3339(at), "reason": cause, "resume": record.resume });

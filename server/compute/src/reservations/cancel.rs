@@ -1,7 +1,7 @@
 //! Cancelling: by the org for the fee in its terms, by the operator for none, and when an org closes or does not pay.
 
 use berth_billing::accounts;
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Ctx, Error, Permission, Result, WriteTx};
 use berth_types::{Amount, OrgId, Ref, ReservationId};
 use berth_wire::{
@@ -117,6 +117,7 @@ impl Compute {
                 format!("a fee of {}", money(fee, *currency))
             };
             let notice = Notice {
+                topic: Topic::Billing,
                 readers: Readers::Holders(record.org, Permission::BillingManage),
                 subject: format!("The reservation {name} of {org} has been cancelled"),
                 text: format!(

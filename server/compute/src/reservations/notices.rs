@@ -1,7 +1,7 @@
 //! Telling an org that its reservation has started, falls short, is whole again, ends soon and has ended.
 
 use berth_billing::accounts::AccountChanged;
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Exempt, Permission, Result, WriteTx, outbox, work::Next};
 use berth_types::{ReservationId, rfc3339};
 use berth_wire::reservations::{Reservation, ReservationState};
@@ -30,9 +30,15 @@ async fn tell(
 ) -> Result<()> {
     let Reservation { name, org, .. } = &record.shown;
     let readers = Readers::Holders(record.org, Permission::InstanceManage);
-    Notice { readers, subject: format!("The reservation {name} of {org} {news}"), text, path: record.path() }
-        .send(tx)
-        .await?;
+    Notice {
+        topic: Topic::Reservations,
+        readers,
+        subject: format!("The reservation {name} of {org} {news}"),
+        text,
+        path: record.path(),
+    }
+    .send(tx)
+    .await?;
     tx.record(record.event(action).detail(detail)).await.map(drop)
 }
 

@@ -2,7 +2,7 @@
 
 use berth_billing::accounts;
 use berth_iam::{
-    notices::{Notice, Readers},
+    notices::{Notice, Readers, Topic},
     orgs,
 };
 use berth_kernel::{Ctx, Error, Permission, Result, check_count, check_range};
@@ -51,6 +51,7 @@ impl Compute {
         let hold = Hold { id, booked, expires_at, private_offer: true, note };
         let offer = hold.save(&mut tx, &account, query, draft).await?;
         let notice = Notice {
+            topic: Topic::Reservations,
             readers: Readers::Holders(account.org_id, Permission::BillingManage),
             subject: format!("The operator offers {} {} of {}", offer.org, offer.count, offer.offering),
             text: format!(

@@ -1,6 +1,6 @@
 //! The words of each notice about spending.
 
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::Permission;
 use berth_types::{Amount, rfc3339};
 use berth_wire::{
@@ -13,12 +13,18 @@ use super::{ladder::Rung, money};
 
 fn to_org(account: &BillingAccount, page: &str, subject: String, text: String) -> Notice {
     let readers = Readers::Holders(account.org_id, Permission::BillingManage);
-    Notice { readers, subject, text, path: format!("/orgs/{}/{page}", account.org) }
+    Notice { topic: Topic::Billing, readers, subject, text, path: format!("/orgs/{}/{page}", account.org) }
 }
 
 fn to_finance(account: &BillingAccount, subject: String, text: String) -> Notice {
     let readers = Readers::Operators(Permission::FinanceManage);
-    Notice { readers, subject, text, path: format!("/admin/orgs/{}/billing", account.org) }
+    Notice {
+        topic: Topic::Finance,
+        readers,
+        subject,
+        text,
+        path: format!("/admin/orgs/{}/billing", account.org),
+    }
 }
 
 pub(super) struct Alert<'a> {
@@ -39,7 +45,9 @@ pub(super) fn budget(account: &BillingAccount, alert: &Alert<'_>) -> Notice {
         "Nothing has been stopped."
     };
     let text = format!("It has used {spent} of {amount} this month. {effect}");
-    to_org(account, "budgets", format!("{whose} has used {}% of its budget", alert.percent), text)
+    let notice =
+        to_org(account, "budgets", format!("{whose} has used {}% of its budget", alert.percent), text);
+    if alert.stops { notice } else { Notice { topic: Topic::Budgets, ..notice } }
 }
 
 pub(super) fn running_low(account: &BillingAccount, available: Amount, until: OffsetDateTime) -> Notice {

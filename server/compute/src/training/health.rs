@@ -92,7 +92,7 @@ pub(super) fn in_words(membership: &Membership) -> Option<String> {
 }
 
 async fn partition(tx: &mut Tx, members: &[&Member]) -> Result<(CheckResult, String)> {
-    let mut verdict = (Skipped, "Berth does not manage a fabric between these nodes.".to_owned());
+    let mut verdict = (Skipped, "No fabric is managed between these nodes.".to_owned());
     for member in members {
         let membership = berth_fabric::membership(tx, member.node.ok_or(Error::Stale)?).await?;
         if let Some(Membership::Waiting(reason)) = &membership {

@@ -48,7 +48,7 @@ const KINDS: &[Kind] = &[
     kind("instance.recovering", InstanceRead, "instance.recovering", "from reason", "Its node or its pod was lost."),
     kind("instance.failed", InstanceRead, "instance.failed", "from reason", "It could not start, or its order was rejected or waited in vain."),
     kind("instance.finished", InstanceRead, "instance.finish", "reason", "Its job ended, or it filled its disk."),
-    kind("instance.reclaim_notice", InstanceRead, "instance.reclaim_notice", "reclaim_at reason", "Berth will stop this spot instance."),
+    kind("instance.reclaim_notice", InstanceRead, "instance.reclaim_notice", "reclaim_at reason", "This spot instance will be stopped."),
     kind("instance.stopped", InstanceRead, "instance.stopped", "reason", "It has stopped, for any reason."),
     kind("instance.deleted", InstanceRead, "instance.deleted", "reason", "It is gone."),
     kind("cluster.created", InstanceRead, "cluster.create", "order_id state kind offering nodes", "It was ordered."),
@@ -70,7 +70,7 @@ const KINDS: &[Kind] = &[
     kind("quote.offered", BillingRead, "quote.offer", "offering count starts_at ends_at total currency expires_at", "The operator has made a private offer."),
     kind("reservation.created", OrderRead, "reservation.create", "offering count region starts_at ends_at total currency", "It was booked."),
     kind("reservation.extended", OrderRead, "reservation.extend", "ends_at previous_ends_at", "It has a later end."),
-    kind("reservation.cancelled", OrderRead, "reservation.cancel", "fee currency reason", "The org, the operator or Berth cancelled it."),
+    kind("reservation.cancelled", OrderRead, "reservation.cancel", "fee currency reason", "The org, the operator or the system cancelled it."),
     kind("reservation.started", OrderRead, "reservation.start", "offering count usable_until", "It can hold instances, and is being charged."),
     kind("reservation.short", OrderRead, "reservation.short", "short count", "Some of its instances cannot be delivered."),
     kind("reservation.restored", OrderRead, "reservation.restored", "count", "All of it can be delivered again."),
@@ -101,7 +101,7 @@ const KINDS: &[Kind] = &[
     kind("key.rotated", AccessManage, "key.rotate", "service_account successor expires_at", "It has a successor, and will expire."),
     kind("key.deleted", AccessManage, "key.delete", "service_account", "It was deleted."),
     kind("support.requested", SupportApprove, "support.request", "access hours reason", "An operator asks for access."),
-    kind("webhook.disabled", WebhookManage, "webhook.disable", "reason", "Berth disabled another webhook."),
+    kind("webhook.disabled", WebhookManage, "webhook.disable", "reason", "Another webhook was disabled."),
     kind(TEST, WebhookManage, "", "", "Someone tested this webhook. It needs no subscription."),
 ];
 

@@ -1,6 +1,6 @@
 //! A webhook's row, as requests and the sender both find it and end it.
 
-use berth_iam::notices::{Notice, Readers};
+use berth_iam::notices::{Notice, Readers, Topic};
 use berth_kernel::{Error, Event, Permission, Result, Tx, WriteTx};
 use berth_types::{OrgId, Ref, WebhookId};
 use berth_wire::webhooks::{Webhook, WebhookDisabledReason};
@@ -109,6 +109,7 @@ impl Record {
         .await?;
         fail_pending(tx, self.id, &[]).await?;
         let notice = Notice {
+            topic: Topic::Webhooks,
             readers: Readers::Holders(self.org, Permission::WebhookManage),
             subject: format!("The webhook {} of {} was disabled", self.name, self.org_name),
             text: format!(

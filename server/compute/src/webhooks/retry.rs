@@ -53,7 +53,7 @@ pub(super) fn judge(heard: Heard, retries: Option<usize>, delays: &[Duration], c
 pub(super) fn complaint(status: u16) -> Option<String> {
     match status {
         200..300 => None,
-        300..400 => Some(format!("It answered {status}, and Berth follows no redirect. Use the final URL.")),
+        300..400 => Some(format!("It answered {status}, and no redirect is followed. Use the final URL.")),
         _ => Some(format!("It answered {status}, and only 2xx counts as received.")),
     }
 }

@@ -44,7 +44,7 @@ impl Webhooks {
     /// A host's addresses are checked at each attempt instead, since they can change.
     fn check_url(&self, url: &WebUrl) -> Result<()> {
         let checked = self.shared.egress.check(url.as_str());
-        checked.map_err(|cause| Error::invalid("url", format!("Berth cannot call this URL: {cause}.")))
+        checked.map_err(|cause| Error::invalid("url", format!("This URL cannot be called: {cause}.")))
     }
 
     pub async fn list(&self, ctx: &Ctx, org: &Ref<OrgId>, page: &PageQuery) -> Result<Page<Webhook>> {

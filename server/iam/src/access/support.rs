@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     Iam,
-    notices::{Notice, Readers},
+    notices::{Notice, Readers, Topic},
     orgs,
 };
 
@@ -113,6 +113,7 @@ impl Iam {
         .execute(tx.conn())
         .await?;
         let notice = Notice {
+            topic: Topic::Security,
             readers: Readers::Holders(org.id, Permission::SupportApprove),
             subject: format!("The operator asks for access to {}", org.name),
             text: format!("{operator} asks to {access} your instances for {hours} hours: {}", request.reason),

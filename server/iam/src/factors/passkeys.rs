@@ -51,7 +51,8 @@ impl Iam {
         };
         let origin = self.passkey_origin().ok_or_else(unusable)?;
         let builder = WebauthnBuilder::new(origin.domain().unwrap_or_default(), &origin);
-        builder.and_then(|builder| builder.rp_name("Berth").build()).map_err(Error::internal)
+        let branding = self.last_branding();
+        builder.and_then(|builder| builder.rp_name(&branding.brand.name).build()).map_err(Error::internal)
     }
 
     pub async fn offer_passkey(&self, ctx: &Ctx) -> Result<Ceremony> {

@@ -5,6 +5,7 @@ pub(crate) mod users;
 mod links;
 mod operators;
 mod password;
+mod preferences;
 mod recovery;
 mod setup;
 mod sign_in;

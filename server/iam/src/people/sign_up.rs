@@ -15,7 +15,7 @@ use crate::{
     Iam,
     access::invitations,
     authenticate::origin_of,
-    notices::{Notice, Readers},
+    notices::{Notice, Readers, Topic},
     one_time::{self, Purpose, keyed_by},
 };
 
@@ -42,6 +42,7 @@ pub(crate) async fn standing_of_newcomer(tx: &mut WriteTx) -> Result<Standing> {
         SignUpMode::Invitation => Err(by_invitation()),
         SignUpMode::Approval => {
             let notice = Notice {
+                topic: Topic::Approvals,
                 readers: Readers::Operators(Permission::UserManage),
                 subject: "A new account waits for approval".to_owned(),
                 text: "Someone has signed up, and cannot found an org until you approve them.".to_owned(),

@@ -72,7 +72,8 @@ impl Iam {
         .execute(tx.conn())
         .await
         .on_name_taken("terms_version", "version", &terms.name)?;
-        tx.commit(Event::new("terms.publish", terms.id, &terms.name).detail(json!(request)), terms).await
+        let event = Event::new("terms.publish", terms.id, &terms.name).detail(json!(request));
+        tx.commit(event, terms).await.inspect(|_| self.forget_branding())
     }
 
     /// The terms in force, if the calling user has yet to accept them.

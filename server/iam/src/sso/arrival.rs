@@ -213,7 +213,7 @@ impl Arrival<'_> {
         match &self.person.groups {
             Some(groups) => Ok(groups),
             None if needed => Err(refused(
-                "You are in too many groups for the provider to list them, so Berth cannot tell your roles. Nothing was \
+                "You are in too many groups for the provider to list them, so your roles are not known. Nothing was \
                  changed. Have the provider send only the groups that are assigned to this application.",
             )),
             None => Ok(&[]),

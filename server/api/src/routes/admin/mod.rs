@@ -3,6 +3,7 @@
 mod accounts;
 mod advisories;
 mod baselines;
+mod checklist;
 mod clusters;
 mod estate;
 mod fabrics;
@@ -27,6 +28,7 @@ use crate::Routes;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
+        .merge(checklist::routes())
         .merge(places::routes())
         .merge(images::routes())
         .merge(offerings::routes())

@@ -50,7 +50,7 @@ impl Billing {
                order by d.kind = 'missed', found_at desc, d.reference limit 500"#
         );
         Ok(Comparison {
-            cards_accepted: self.processor.is_some(),
+            cards_accepted: self.takes_cards(),
             running: run.stage.is_some(),
             finished_at: run.finished_at,
             compared: run.compared,
@@ -66,7 +66,7 @@ pub(super) async fn start_if_due(billing: Billing) -> Result<()> {
         .execute(tx.conn())
         .await?;
     let used = sqlx::query_scalar!(r#"select exists (select from payment_profiles) as "yes!""#);
-    if billing.processor.is_some() && used.fetch_one(tx.conn()).await? {
+    if billing.takes_cards() && used.fetch_one(tx.conn()).await? {
         begin(&mut tx, Some(now - PERIOD)).await?;
     }
     tx.commit(Exempt::Bookkeeping, ()).await

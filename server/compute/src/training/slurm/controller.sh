@@ -35,7 +35,7 @@ requeue_from_lost_nodes() {
   local node
   [ -n "${daemons[slurmctld]}" ] || return 0
   for node in $(beyond "$state/members" "$given/slurm_members" | cut -d' ' -f1); do
-    scontrol update NodeName="$node" State=DOWN Reason='Berth is replacing or removing this node'
+    scontrol update NodeName="$node" State=DOWN Reason='This node is being replaced or removed'
   done
 }
 

@@ -77,7 +77,7 @@ pub(super) async fn read(compute: &Compute, cluster: &Row, members: &[Member]) -
         return Ok(());
     }
     if !store(&mut tx, cluster, jobs.as_deref().unwrap_or_default()).await? {
-        problem = Some(format!("Berth keeps {MAX_JOBS} jobs of a cluster, and this one has had more."));
+        problem = Some(format!("Up to {MAX_JOBS} jobs of a cluster are kept, and this one has had more."));
     }
     sqlx::query!(
         "update slurm_readings set resume_at = coalesce($2, resume_at), read_until = coalesce($2, read_until), problem = $3

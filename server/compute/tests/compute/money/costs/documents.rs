@@ -46,13 +46,31 @@ fn sample(buyer: Value, lines: usize) -> Invoice {
 }
 
 #[test]
+fn an_invoice_carries_the_operators_name_logo_and_links() {
+    let brand = request(json!({
+        "name": "Nord (GPU)", "colour": "#ffcc00", "support_email": "help@nord.example",
+        "privacy_url": "https://nord.example/privacy", "version": 2,
+    }));
+    let letterhead = berth_pdf::Letterhead { brand, logo: Some(berth_lab::sample_logo()), shows_name: true };
+    let has_picture = |pdf: &[u8]| pdf.windows(6).any(|word| word == b"/Image");
+    let [plain, headed] =
+        [None, Some(&letterhead)].map(|head| berth_pdf::render(&sample(json!({}), 1), head).unwrap());
+    assert_eq!((has_picture(&plain.bytes), has_picture(&headed.bytes)), (false, true));
+    let Some(text) = text_of(&headed.bytes) else { return };
+    assert_says(
+        &text,
+        &["Nord (GPU) Invoice", "Questions: help@nord.example Privacy: https://nord.example/privacy"],
+    );
+}
+
+#[test]
 fn a_long_draft_has_every_line_and_is_marked_on_each_page_with_no_fonts_installed() {
     let draft = Invoice {
         number: None,
         state: InvoiceState::Draft,
         ..sample(json!({ "legal_name": "Żółć & Ærø (office) \\" }), 90)
     };
-    let pdf = berth_pdf::render_with(&draft, |_| {}).unwrap();
+    let pdf = berth_pdf::render_with(&draft, None, |_| {}).unwrap();
     assert!(pdf.missing.is_empty());
     let Some(text) = text_of(&pdf.bytes) else { return };
     assert_says(&text, &["Żółć & Ærø (office) \\", "Total EUR 90,000.00", "Reverse charge", "Page 4 of 4"]);
@@ -73,13 +91,13 @@ fn names_in_other_scripts_are_text_and_what_no_font_has_is_reported() {
         "श्री गणित संस्थान",
         "บริษัท คำนวณ จำกัด",
     ];
-    let bare = berth_pdf::render_with(&sample(json!({ "legal_name": "A 東 B" }), 1), |_| {}).unwrap();
+    let bare = berth_pdf::render_with(&sample(json!({ "legal_name": "A 東 B" }), 1), None, |_| {}).unwrap();
     assert_eq!(bare.missing, ['東']);
     for names in names.chunks(4) {
-        let pdf = berth_pdf::render(&sample(
-            json!({ "legal_name": names[0], "address": names[1..], "country": "JP" }),
-            1,
-        ))
+        let pdf = berth_pdf::render(
+            &sample(json!({ "legal_name": names[0], "address": names[1..], "country": "JP" }), 1),
+            None,
+        )
         .unwrap();
         let fonts = if pdf.missing.is_empty() {
             Ok(())
