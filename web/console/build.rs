@@ -1,23 +1,40 @@
-//! Turns the wasm that `scripts/islands.sh` left in `assets/` into what a browser loads. Doing it
-//! here keeps the bindings at the lock file's version. Without the wasm, both files are empty.
+//! Makes the files that a browser loads, each with a gzipped copy. Binding the wasm that `scripts/islands.sh` left in
+//! `assets/` here keeps the bindings at the lock file's version. Without the wasm, its two files are empty.
 
-use std::{env, error::Error, fs, path::Path};
+use std::{env, error::Error, fs, io::Write, path::Path};
 
+use flate2::{Compression, write::GzEncoder};
 use wasm_bindgen_cli_support::Bindgen;
+
+/// In the order of the cascade.
+const STYLES: &str =
+    "tokens base sidebar frame controls cards tables text forms charts invoices pictures racks waves wiring
+    capacity account terminal reference";
+const COPIED: [&str; 3] = ["boot.js", "logo.svg", "passkeys.js"];
+const BOUND: [&str; 2] = ["islands.js", "islands_bg.wasm"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     // The directory, because naming a file that is missing would rebuild the crate every time.
     println!("cargo::rerun-if-changed=../../assets");
     let out = env::var("OUT_DIR")?;
-    let (wasm, out) = (Path::new("../../assets/islands.wasm"), Path::new(&out));
-    if wasm.exists() {
-        match bind(wasm, out) {
-            Ok(()) => return Ok(()),
-            Err(error) => println!("cargo::warning=Run scripts/islands.sh again: {error}"),
-        }
+    let (assets, out) = (Path::new("../../assets"), Path::new(&out));
+
+    let wasm = assets.join("islands.wasm");
+    let warn = |error: &dyn Error| println!("cargo::warning=Run scripts/islands.sh again: {error}");
+    if !wasm.exists() || bind(&wasm, out).inspect_err(|error| warn(error.as_ref())).is_err() {
+        BOUND.iter().try_for_each(|name| fs::write(out.join(name), ""))?;
     }
-    fs::write(out.join("islands.js"), "")?;
-    fs::write(out.join("islands_bg.wasm"), "")?;
+    let styles = STYLES.split_whitespace().map(|part| fs::read(assets.join(format!("styles/{part}.css"))));
+    fs::write(out.join("console.css"), styles.collect::<Result<Vec<_>, _>>()?.concat())?;
+    for name in COPIED {
+        fs::write(out.join(name), fs::read(assets.join(name))?)?;
+    }
+
+    for name in COPIED.into_iter().chain(BOUND).chain(["console.css"]) {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+        gzip.write_all(&fs::read(out.join(name))?)?;
+        fs::write(out.join(format!("{name}.gz")), gzip.finish()?)?;
+    }
     Ok(())
 }
 

@@ -9,49 +9,39 @@ use std::{
 use axum::{
     Router,
     extract::Path,
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
 
-macro_rules! stylesheet {
-    ($($part:literal),+) => {
-        concat!($(include_str!(concat!("../../../assets/styles/", $part, ".css"))),+).as_bytes()
+#[derive(Hash)]
+struct File {
+    name: &'static str,
+    media_type: &'static str,
+    content: &'static [u8],
+    gzipped: &'static [u8],
+}
+
+/// `build.rs` makes them.
+macro_rules! files {
+    ($($name:literal $media_type:literal,)+) => {
+        &[$(File {
+            name: $name,
+            media_type: $media_type,
+            content: include_bytes!(concat!(env!("OUT_DIR"), "/", $name)),
+            gzipped: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".gz")),
+        }),+]
     };
 }
 
-/// In the order of the cascade.
-const STYLES: &[u8] = stylesheet!(
-    "tokens",
-    "base",
-    "sidebar",
-    "frame",
-    "controls",
-    "cards",
-    "text",
-    "forms",
-    "charts",
-    "invoices",
-    "pictures",
-    "racks",
-    "waves",
-    "wiring",
-    "capacity",
-    "account",
-    "terminal",
-    "reference"
-);
-const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm"));
-
-/// Name, media type and content.
-static FILES: [(&str, &str, &[u8]); 6] = [
-    ("console.css", "text/css", STYLES),
-    ("logo.svg", "image/svg+xml", include_bytes!("../../../assets/logo.svg")),
-    ("boot.js", "text/javascript", include_bytes!("../../../assets/boot.js")),
-    ("passkeys.js", "text/javascript", include_bytes!("../../../assets/passkeys.js")),
-    ("islands.js", "text/javascript", include_bytes!(concat!(env!("OUT_DIR"), "/islands.js"))),
-    ("islands_bg.wasm", "application/wasm", WASM),
-];
+static FILES: &[File] = files! {
+    "console.css" "text/css",
+    "logo.svg" "image/svg+xml",
+    "boot.js" "text/javascript",
+    "passkeys.js" "text/javascript",
+    "islands.js" "text/javascript",
+    "islands_bg.wasm" "application/wasm",
+};
 
 static EDITION: LazyLock<String> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
@@ -59,24 +49,43 @@ static EDITION: LazyLock<String> = LazyLock::new(|| {
     format!("{:016x}", hasher.finish())
 });
 
+pub fn edition() -> &'static str {
+    &EDITION
+}
+
 pub fn url(name: &str) -> String {
     format!("/assets/{}/{name}", *EDITION)
 }
 
 /// The script that wakes the islands, if they were built.
 pub fn boot_script() -> Option<String> {
-    (!WASM.is_empty()).then(|| url("boot.js"))
+    FILES.iter().all(|file| !file.content.is_empty()).then(|| url("boot.js"))
 }
 
 pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     Router::new().route("/assets/{edition}/{name}", get(serve))
 }
 
-async fn serve(Path((edition, name)): Path<(String, String)>) -> Response {
-    let Some((_, media_type, content)) = FILES.iter().find(|file| file.0 == name) else {
+/// During an upgrade, another replica's page may ask for a file. It gets this one's, but must not keep it.
+pub fn caching(is_current: bool) -> &'static str {
+    if is_current { "public, max-age=31536000, immutable" } else { "no-store" }
+}
+
+async fn serve(Path((edition, name)): Path<(String, String)>, request: HeaderMap) -> Response {
+    let Some(file) = FILES.iter().find(|file| file.name == name) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    // During an upgrade, another replica's page may ask. It gets these files, but must not keep them.
-    let caching = if edition == *EDITION { "public, max-age=31536000, immutable" } else { "no-store" };
-    ([(header::CONTENT_TYPE, *media_type), (header::CACHE_CONTROL, caching)], *content).into_response()
+    let headers = [
+        (header::CONTENT_TYPE, file.media_type),
+        (header::CACHE_CONTROL, caching(edition == *EDITION)),
+        (header::VARY, "accept-encoding"),
+    ];
+    let accepted =
+        request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    // Browsers send no weights. Whoever does gets the plain file, which is always right.
+    if accepted.split(',').any(|coding| coding.trim() == "gzip") {
+        (headers, [(header::CONTENT_ENCODING, "gzip")], file.gzipped).into_response()
+    } else {
+        (headers, file.content).into_response()
+    }
 }

@@ -5,6 +5,7 @@
 //! `frame` is what surrounds a page, and `kit` is what pages are made of.
 
 mod assets;
+mod brand;
 mod format;
 mod frame;
 mod http;
@@ -16,22 +17,23 @@ mod settings;
 
 use std::sync::Arc;
 
-use axum::{Router, middleware::map_response_with_state};
+use axum::{Router, body::Bytes, middleware::map_response_with_state};
 use berth_compute::Services;
 
 pub use routes::route_list;
 pub use settings::{ConsoleSettings, Demo, DemoProvider, DemoSignIn};
 
-/// Gives the OpenAPI document, from which the API reference is drawn.
-pub type ApiDocument = Arc<dyn Fn() -> Arc<serde_json::Value> + Send + Sync>;
+/// Gives the OpenAPI document as JSON, from which the API reference is drawn.
+pub type ApiDocument = Arc<dyn Fn() -> Bytes + Send + Sync>;
 
 /// Expects a [`berth_kernel::Origin`] in each request's extensions. Unknown paths get its 404 page.
 pub fn router(services: Services, settings: ConsoleSettings, api_document: ApiDocument) -> Router {
     let sessions = http::session::layer(&services, &settings);
-    let console = Arc::new(http::Console { services, settings, api_document });
+    let console = Arc::new(http::Console { services, settings, api_document, api_tree: Default::default() });
     routes::router()
         .layer(sessions)
         .merge(assets::router())
+        .merge(brand::router())
         .layer(map_response_with_state(console.clone(), http::headers::harden))
         .with_state(console)
 }

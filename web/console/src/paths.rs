@@ -57,6 +57,7 @@ impl OrgPaths {
         request_quota = "/request-quota",
         reservations = "/reservations",
         roles = "/roles",
+        search = "/search",
         service_accounts = "/service-accounts",
         settings = "/settings",
         sla = "/sla",
@@ -117,8 +118,10 @@ pub struct ProjectPaths(String);
 impl ProjectPaths {
     pages! {
         settings = "",
+        change_instances = "/change-instances",
         clusters = "/clusters",
         delete = "/delete",
+        delete_volumes = "/delete-volumes",
         instances = "/instances",
         new_cluster = "/new-cluster",
         new_instance = "/new-instance",
@@ -161,6 +164,11 @@ impl ProjectPaths {
 /// The operator's page for one of `kind`, such as `nodes`.
 pub fn admin(kind: &str, name: impl Display) -> String {
     format!("/admin/{kind}/{name}")
+}
+
+/// Leads to the order form of an offering, whoever follows it.
+pub fn order(offering: impl Display) -> String {
+    format!("/order/{offering}")
 }
 
 /// Leaves out the parameters that have no value.

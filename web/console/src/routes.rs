@@ -3,18 +3,23 @@
 
 use std::sync::Arc;
 
-use axum::{Router, extract::Request, http::Method, routing::MethodRouter};
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::Method,
+    routing::{get, post},
+};
 use berth_kernel::Error;
 
 use crate::{
-    http::{Console, Failure, refuse},
+    http::{Console, Failure, Handler, refuse, serve},
     pages::{
         advisories, capacity, clusters, fabrics, money, operator, personal, public, rollouts, tenant, trust,
         webhooks,
     },
 };
 
-pub(crate) type Route = (Method, &'static str, MethodRouter<Arc<Console>>);
+pub(crate) type Route = (Method, &'static str, Handler);
 
 /// `page` is a module with `show`, `form` one with `show` and `submit`; `get` and `post` name a handler.
 macro_rules! routes {
@@ -25,11 +30,10 @@ macro_rules! routes {
     (@form $path:literal $($module:ident)::+) => {
         [routes!(@get $path $($module)::+::show), routes!(@post $path $($module)::+::submit)].concat()
     };
-    (@get $path:literal $handler:expr) => {
-        vec![(axum::http::Method::GET, $path, axum::routing::get(|console, request| $crate::http::serve($handler, console, request)))]
-    };
-    (@post $path:literal $handler:expr) => {
-        vec![(axum::http::Method::POST, $path, axum::routing::post(|console, request| $crate::http::serve($handler, console, request)))]
+    (@get $path:literal $handler:expr) => { routes!(@with GET $path $handler) };
+    (@post $path:literal $handler:expr) => { routes!(@with POST $path $handler) };
+    (@with $method:ident $path:literal $handler:expr) => {
+        vec![(axum::http::Method::$method, $path, (|visit| $crate::http::admitting($handler, visit)) as $crate::http::Handler)]
     };
 }
 
@@ -48,6 +52,7 @@ fn table() -> impl Iterator<Item = Route> {
         rollouts::table,
         crate::pages::findings::table,
         money::table,
+        crate::pages::search::table,
         trust::table,
         webhooks::table,
     ]
@@ -61,8 +66,15 @@ pub fn route_list() -> Vec<(Method, &'static str)> {
 }
 
 pub(crate) fn router() -> Router<Arc<Console>> {
+    let add = |router: Router<_>, (method, path, handler): Route| {
+        let page = move |State(console), request| serve(handler, console, request);
+        router.route(path, if method == Method::GET { get(page) } else { post(page) })
+    };
+    let refusing = |failure: fn() -> Failure| {
+        move |State(console): State<Arc<Console>>, request: Request| refuse(failure(), console, request)
+    };
     table()
-        .fold(Router::new(), |router, (_, path, handler)| router.route(path, handler))
-        .method_not_allowed_fallback(async |request: Request| refuse(Failure::WrongMethod, &request))
-        .fallback(async |request: Request| refuse(Error::NotFound("page").into(), &request))
+        .fold(Router::new(), add)
+        .method_not_allowed_fallback(refusing(|| Failure::WrongMethod))
+        .fallback(refusing(|| Error::NotFound("page").into()))
 }

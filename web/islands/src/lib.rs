@@ -16,7 +16,7 @@ mod terminal;
 pub use copy::CopyButton;
 pub use icon::Icon;
 pub use live::Live;
-pub use palette::{Destination, Palette};
+pub use palette::{BRIEFLY, Destination, Palette};
 pub use preview::{ABRIDGED, Preview};
 pub use refresh::REFRESH_HEADER;
 pub use terminal::{Control, MAX_TYPED_BYTES, Terminal};

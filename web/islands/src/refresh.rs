@@ -43,12 +43,15 @@ pub(crate) fn refresh(report: impl Fn(bool) + 'static) {
     });
 }
 
-async fn fetch_and_patch() -> Result<(), JsValue> {
+pub(crate) async fn fetch(address: &str) -> Result<Response, JsValue> {
     let (request, headers) = (RequestInit::new(), Headers::new()?);
     headers.set(REFRESH_HEADER, "1")?;
     request.set_headers(&headers);
-    let fetched = window().fetch_with_str_and_init(&location().href()?, &request);
-    let response: Response = JsFuture::from(fetched).await?.unchecked_into();
+    Ok(JsFuture::from(window().fetch_with_str_and_init(address, &request)).await?.unchecked_into())
+}
+
+async fn fetch_and_patch() -> Result<(), JsValue> {
+    let response = fetch(&location().href()?).await?;
     if response.redirected() || matches!(response.status(), 403 | 404) {
         // The session has ended, or what the page shows is gone. Loading it says which.
         return if LEAVING.get() { Ok(()) } else { location().reload() };

@@ -1,43 +1,73 @@
-//! Times, always in UTC, which is what billing uses.
+//! Times. A moment is shown in the reader's zone. Days and months are those of billing, which are in UTC.
 
+use berth_types::TimeZone;
 use time::{
     Duration, OffsetDateTime, UtcOffset, format_description::BorrowedFormatItem, macros::format_description,
 };
 
 use super::count;
 
-/// `31 Jan 2027, 18:00:00 UTC`.
-pub fn exact_time(time: OffsetDateTime) -> String {
-    utc(
-        time,
-        format_description!("[day padding:none] [month repr:short] [year], [hour]:[minute]:[second] UTC"),
-    )
+const DATE: &[BorrowedFormatItem<'_>] = format_description!("[day padding:none] [month repr:short] [year]");
+const DAY: &[BorrowedFormatItem<'_>] = format_description!("[day padding:none] [month repr:short]");
+
+tokio::task_local! {
+    static ZONE: TimeZone;
 }
 
-/// `31 Jan 2027, 18:00 UTC`, for a time that was agreed. It has seconds only if they are not zero.
+/// Has all that `page` shows and reads be in this zone.
+pub async fn in_zone<T>(zone: TimeZone, page: impl Future<Output = T>) -> T {
+    ZONE.scope(zone, page).await
+}
+
+/// The reader's.
+pub fn zone() -> TimeZone {
+    ZONE.try_with(TimeZone::clone).unwrap_or(TimeZone::UTC)
+}
+
+/// `31 Jan 2027, 18:00:00 EET`.
+pub fn exact_time(time: OffsetDateTime) -> String {
+    let clock = local(time, format_description!("[hour]:[minute]:[second]"));
+    format!("{}, {clock} {}", local_date(time), zone().abbreviation(time))
+}
+
+/// `31 Jan 2027, 18:00 EET`, for a time that was agreed. It has seconds only if they are not zero.
 pub fn minute(time: OffsetDateTime) -> String {
-    if time.second() == 0 { format!("{}, {} UTC", date(time), clock(time)) } else { exact_time(time) }
+    if time.second() == 0 {
+        format!("{}, {} {}", local_date(time), clock(time), zone().abbreviation(time))
+    } else {
+        exact_time(time)
+    }
 }
 
 /// As a `datetime-local` input holds it: `2027-01-31T18:00`.
 pub fn field_time(time: OffsetDateTime) -> String {
-    let text = utc(time, format_description!("[year]-[month]-[day]T[hour]:[minute]:[second]"));
+    let text = local(time, format_description!("[year]-[month]-[day]T[hour]:[minute]:[second]"));
     text.strip_suffix(":00").unwrap_or(&text).to_owned()
 }
 
-/// `31 Jan 2027`.
+/// `31 Jan 2027`, for a day of billing.
 pub fn date(time: OffsetDateTime) -> String {
-    utc(time, format_description!("[day padding:none] [month repr:short] [year]"))
+    utc(time, DATE)
 }
 
-/// `31 Jan`.
+/// `31 Jan`, for a day of billing.
 pub fn day(time: OffsetDateTime) -> String {
-    utc(time, format_description!("[day padding:none] [month repr:short]"))
+    utc(time, DAY)
+}
+
+/// [`date`] for a moment.
+pub fn local_date(time: OffsetDateTime) -> String {
+    local(time, DATE)
+}
+
+/// [`day`] for a moment.
+pub fn local_day(time: OffsetDateTime) -> String {
+    local(time, DAY)
 }
 
 /// `18:05`.
 pub fn clock(time: OffsetDateTime) -> String {
-    utc(time, format_description!("[hour]:[minute]"))
+    local(time, format_description!("[hour]:[minute]"))
 }
 
 /// `January 2027`.
@@ -54,7 +84,7 @@ pub fn relative_time(time: OffsetDateTime, now: OffsetDateTime) -> String {
         60..3600 => format!("{} min", gap.whole_minutes()),
         _ if gap < Duration::days(2) => format!("{} h", gap.whole_hours()),
         _ if gap < Duration::days(60) => format!("{} days", gap.whole_days()),
-        _ => return date(time),
+        _ => return local_date(time),
     };
     if time < now { format!("{span} ago") } else { format!("in {span}") }
 }
@@ -80,6 +110,10 @@ pub fn length(span: Duration) -> String {
     }
 }
 
+fn local(time: OffsetDateTime, format: &[BorrowedFormatItem<'_>]) -> String {
+    zone().local(time).format(format).unwrap_or_else(|_| time.to_string())
+}
+
 fn utc(time: OffsetDateTime, format: &[BorrowedFormatItem<'_>]) -> String {
     time.to_offset(UtcOffset::UTC).format(format).unwrap_or_else(|_| time.to_string())
 }
@@ -91,8 +125,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn times_are_shown_in_utc() {
-        assert_eq!(exact_time(datetime!(2027-02-01 01:30 +2)), "31 Jan 2027, 23:30:00 UTC");
+    fn a_moment_is_in_the_readers_zone_and_a_day_of_billing_in_utc() {
+        let time = datetime!(2027-01-31 23:30 UTC);
+        let shown = || [exact_time(time), field_time(time), date(time), month(time)];
+        assert_eq!(shown()[0], "31 Jan 2027, 23:30:00 UTC");
+        assert_eq!(
+            ZONE.sync_scope("Asia/Tokyo".parse().unwrap(), shown),
+            ["1 Feb 2027, 08:30:00 JST", "2027-02-01T08:30", "31 Jan 2027", "January 2027"]
+        );
     }
 
     #[test]

@@ -21,6 +21,7 @@ use berth_wire::{
     incidents::{DowntimeCause, IncidentKind, IncidentState, RegionStanding},
     invoices::{InvoiceKind, InvoiceState},
     layout::{LayoutKind, LayoutState},
+    notifications::Topic,
     planning::StrandedBy,
     policy::QuotaRequestState,
     reservations::{PaymentPlan, ReservationState},
@@ -55,10 +56,15 @@ labels! {
     }
     InvoiceKind { Invoice = "Invoices", CreditNote = "Credit notes" }
     InvoiceState { Draft = "Draft", Open = "Open", Overdue = "Overdue", CarriedForward = "Carried forward", Paid = "Paid" }
+    Topic {
+        Instances = "Instances and clusters", Incidents = "Incidents and maintenance", Reservations = "Reservations",
+        Approvals = "Requests and approvals", Budgets = "Budgets", Webhooks = "Webhooks", Fleet = "The fleet",
+        Finance = "Finance", Billing = "Billing", Security = "Security"
+    }
     TaxTreatment { Standard = "By its country", ReverseCharge = "Reverse charge", Exempt = "Exempt" }
     ActorKind {
         User = "User", Operator = "Operator", ServiceAccount = "Service account", Node = "Node",
-        System = "Berth", Anonymous = "Not signed in"
+        System = "System", Anonymous = "Not signed in"
     }
     WebhookDeliveryState { Pending = "Pending", Succeeded = "Succeeded", Failed = "Failed" }
     CheckResult { Passed = "Passed", Failed = "Failed", Skipped = "Skipped" }

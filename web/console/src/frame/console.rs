@@ -1,12 +1,13 @@
 //! The frame of both consoles.
 
+use berth_iam::MOST_COUNTED;
 use berth_islands::Live;
-use icondata_lu::LuMenu;
+use icondata_lu::{LuBell, LuMenu};
 use leptos::prelude::*;
 
 use super::{
     Page, Sidebar,
-    document::{DemoNote, document},
+    document::{DemoNote, document, footer},
     page::Updates,
 };
 use crate::{
@@ -48,9 +49,23 @@ pub fn console(visit: &Visit, sidebar: Sidebar, flash: Option<Flash>, mut page: 
             </nav>
             {funds}
             {events.map(|events| view! { <Live events=events /> })}
+            {bell(visit.unread)}
             <DemoNote shown=visit.settings().demo.is_some() />
         </header>
         <main id="main" class=width>{notice} {flash} {page.view()}</main>
+        {footer(&visit.branding)}
     };
-    document(&title, area, body)
+    document(&visit.branding, &title, area, body)
+}
+
+fn bell(unread: i64) -> AnyView {
+    let figure = if unread < MOST_COUNTED { unread.to_string() } else { format!("{}+", MOST_COUNTED - 1) };
+    let label =
+        if unread > 0 { format!("Notifications, {figure} unread") } else { "Notifications".to_owned() };
+    view! {
+        <a id="bell" class="button quiet bell" href="/notifications" aria-label=label data-live="">
+            <Icon icon=LuBell /> {(unread > 0).then(|| view! { <b>{figure}</b> })}
+        </a>
+    }
+    .into_any()
 }

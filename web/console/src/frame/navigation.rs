@@ -15,6 +15,9 @@ pub struct Sidebar {
     pub(super) root: Option<(String, String)>,
     pub(super) switchers: Vec<Switcher>,
     pub(super) groups: Vec<(&'static str, Vec<Entry>)>,
+    /// The forms that the palette offers besides the pages: their words and addresses.
+    pub(super) actions: Vec<(&'static str, String)>,
+    pub(super) search: Option<String>,
     /// The address of the stream that keeps pages live.
     pub(super) events: Option<String>,
     /// A warning that stands above every page.
@@ -106,8 +109,23 @@ impl Sidebar {
                 ],
             ),
         ];
+        let work = tenant.paths_with(InstanceManage);
+        let action = |permission: Permission, words, href| tenant.holds(permission).then_some((words, href));
+        let actions = [
+            work.as_ref().map(|project| ("Order an instance", project.new_instance())),
+            work.as_ref().map(|project| ("Order a cluster", project.new_cluster())),
+            work.as_ref().map(|project| ("Create a volume", project.new_volume())),
+            action(BillingManage, "Book a reservation", paths.new_reservation()),
+            action(BillingManage, "Top up", paths.top_up()),
+            action(QuotaRequest, "Ask for quota", paths.request_quota()),
+            action(AccessManage, "Invite someone", paths.invite()),
+            action(ProjectManage, "Create a project", paths.new_project()),
+            action(SecurityManage, "Set up single sign-on", paths.sso()),
+        ];
         Self {
             for_operator: false,
+            actions: actions.into_iter().flatten().collect(),
+            search: Some(paths.search()),
             root: Some((tenant.grant.org_display_name.clone(), paths.home())),
             switchers: [Some(org_switcher(tenant)), project_switcher(tenant)].into_iter().flatten().collect(),
             groups: allowed(groups),
@@ -190,6 +208,8 @@ impl Sidebar {
             (
                 "Installation",
                 vec![
+                    may(FleetRead, "Checklist", LuListChecks, "/admin/checklist"),
+                    may(InstallationManage, "Brand", LuPalette, "/admin/brand"),
                     may(UserManage, "Users", LuUsers, "/admin/users"),
                     may(InstallationManage, "Sign-up", LuDoorOpen, "/admin/sign-up"),
                     may(InstallationManage, "Single sign-on", LuShieldCheck, "/admin/sso"),
@@ -197,8 +217,18 @@ impl Sidebar {
                 ],
             ),
         ];
+        let actions = [
+            (FleetManage, "Enrol nodes", "/admin/enrol"),
+            (FleetManage, "Declare an incident", "/admin/new-incident"),
+            (FleetManage, "Start a rollout", "/admin/new-rollout"),
+            (PriceManage, "Create an offering", "/admin/new-offering"),
+            (UserManage, "Invite a user", "/admin/invite"),
+        ];
+        let actions = actions.into_iter().filter_map(|(needs, words, href)| may(needs, words, LuPlus, href));
         Self {
             for_operator: true,
+            actions: actions.map(|entry| (entry.label, entry.href)).collect(),
+            search: Some("/admin/search".to_owned()),
             root: Some(("Operator".to_owned(), "/admin".to_owned())),
             switchers: Vec::new(),
             groups: allowed(groups),
@@ -211,6 +241,8 @@ impl Sidebar {
         let entries = vec![entry("New org", LuPlus, "/new-org"), entry("Prices", LuLayoutGrid, "/pricing")];
         Self {
             for_operator: false,
+            actions: Vec::new(),
+            search: None,
             root: None,
             switchers: Vec::new(),
             groups: vec![("", entries)],

@@ -2,14 +2,14 @@
 
 use berth_islands::{Destination, Palette};
 use icondata_lu::{
-    LuActivity, LuArrowLeftRight, LuBookOpen, LuCheck, LuChevronsUpDown, LuKeyRound, LuLockKeyhole, LuLogOut,
-    LuTerminal, LuUserRound,
+    LuActivity, LuArrowLeftRight, LuBookOpen, LuCheck, LuChevronRight, LuChevronsUpDown, LuKeyRound,
+    LuLockKeyhole, LuLogOut, LuSearch, LuSlidersHorizontal, LuTerminal, LuUserRound,
 };
 use leptos::prelude::*;
 
 use super::{
     Page, Sidebar,
-    document::Brand,
+    document::masthead,
     navigation::{Alternative, Entry, Switcher},
 };
 use crate::{
@@ -22,19 +22,28 @@ impl Sidebar {
         let is_current = |entry: &Entry| {
             entry.href == visit.uri.path() || page.trail.iter().any(|crumb| crumb.1 == entry.href)
         };
-        let group = |(name, entries): &(&'static str, Vec<Entry>)| {
-            view! {
-                {(!name.is_empty()).then(|| view! { <p>{*name}</p> })}
-                {entries.iter().map(|entry| entry.view(is_current(entry))).collect_view()}
+        // All of them would not fit a window, so only the first and the one with this page start open.
+        let group = |name: &'static str, entries: &[Entry], is_first: bool| {
+            let links = entries.iter().map(|entry| entry.view(is_current(entry))).collect_view();
+            if name.is_empty() {
+                return links.into_any();
             }
+            let open = is_first || entries.iter().any(is_current);
+            view! { <details open=open><summary>{name} <Icon icon=LuChevronRight /></summary> {links}</details> }.into_any()
         };
-        let groups = self.groups.iter().map(group).collect_view();
-        let own = self.own_entries(visit);
-        let destinations = self.destinations(&own);
+        let first = self.groups.iter().map(|group| group.0).find(|name| !name.is_empty());
+        let groups = self
+            .groups
+            .iter()
+            .map(|(name, entries)| group(name, entries, Some(*name) == first))
+            .collect_view();
+        let (own, other_console) = (self.own_entries(), self.other_console(visit));
+        let destinations = self.destinations(&[other_console.as_slice(), &own].concat());
+        let own = (group("You", &own, false), other_console.map(|entry| entry.view(false)));
         view! {
             <aside id="sidebar" class="sidebar" popover="auto" aria-label="Sidebar">
                 <div class="masthead">
-                    <Brand href=if self.for_operator { "/admin" } else { "/" } />
+                    {masthead(&visit.branding, if self.for_operator { "/admin" } else { "/" })}
                     {self.for_operator.then(|| view! { <span class="area">"Operator"</span> })}
                 </div>
                 {(!self.switchers.is_empty()).then(|| view! {
@@ -42,11 +51,12 @@ impl Sidebar {
                         {self.switchers.into_iter().map(Switcher::view).collect_view()}
                     </div>
                 })}
-                <div class="jump-slot"><Palette destinations=destinations /></div>
+                <div class="jump-slot">
+                    <Palette destinations=destinations search=self.search.clone() />
+                    {self.search.map(|href| view! { <a class="jump" href=href><Icon icon=LuSearch /> "Search"</a> })}
+                </div>
                 <nav aria-label="Pages">{groups}</nav>
-                <nav class="own" aria-label="Your account">
-                    {own.iter().map(|entry| entry.view(is_current(entry))).collect_view()}
-                </nav>
+                <nav class="own" aria-label="Your account">{own}</nav>
                 <div class="me">
                     <span>{visit.ctx.actor().name().map(str::to_owned)}</span>
                     <ActionButton action="/sign-out" label="Sign out" icon=LuLogOut look=Look::Quiet />
@@ -56,23 +66,27 @@ impl Sidebar {
         .into_any()
     }
 
-    /// What belongs to the user, in either console.
-    fn own_entries(&self, visit: &Visit) -> Vec<Entry> {
-        let other_console = match (self.for_operator, visit.ctx.grants().is_empty()) {
+    fn other_console(&self, visit: &Visit) -> Option<Entry> {
+        let way = match (self.for_operator, visit.ctx.grants().is_empty()) {
             (true, true) => Some(("Tenant console", "/new-org")),
             (true, false) => Some(("Tenant console", "/")),
             (false, _) => visit.ctx.is_operator().then_some(("Operator console", "/admin")),
         };
-        let other_console = other_console.map(|(label, href)| (label, LuArrowLeftRight, href));
+        way.map(|(label, href)| Entry { label, icon: LuArrowLeftRight, href: href.to_owned() })
+    }
+
+    /// What belongs to the user, in either console.
+    fn own_entries(&self) -> Vec<Entry> {
         let always = [
             ("Account", LuUserRound, "/account"),
+            ("Preferences", LuSlidersHorizontal, "/preferences"),
             ("Security", LuLockKeyhole, "/security"),
             ("API tokens", LuKeyRound, "/tokens"),
             ("SSH keys", LuTerminal, "/ssh-keys"),
             ("API reference", LuBookOpen, "/v1/docs"),
         ];
         let status = (!self.for_operator).then_some(("Status", LuActivity, "/status"));
-        let entries = other_console.into_iter().chain(always).chain(status);
+        let entries = always.into_iter().chain(status);
         entries.map(|(label, icon, href)| Entry { label, icon, href: href.to_owned() }).collect()
     }
 
@@ -89,7 +103,12 @@ impl Sidebar {
         let others = self.switchers.iter().flat_map(|switcher| {
             switcher.options.iter().map(move |option| place(&option.label, switcher.kind, &option.href))
         });
-        pages.chain(others).collect()
+        let actions = self.actions.iter().map(|(label, href)| place(label, "Action", href));
+        pages
+            .chain(actions)
+            .chain(others)
+            .chain([place("Notifications", "Account", "/notifications")])
+            .collect()
     }
 }
 

@@ -51,6 +51,8 @@ impl Caller for Person {
     async fn admit(visit: Visit) -> Result<Self, Failure> {
         let first = if visit.is_challenged() {
             "/sign-in/second-factor"
+        } else if visit.expired {
+            return Err(Failure::Expired(visit.way_back));
         } else if !visit.is_signed_in() {
             "/sign-in"
         } else if visit.uri.path() != TERMS && visit.services.iam.terms_to_accept(&visit.ctx).await?.is_some()
@@ -123,7 +125,7 @@ impl Person {
 }
 
 impl Tenant {
-    async fn enter(visit: Visit, grant: Grant) -> Result<Self> {
+    pub(crate) async fn enter(visit: Visit, grant: Grant) -> Result<Self> {
         let (iam, org) = (&visit.services.iam, Ref::from(grant.org));
         let projects = iam.projects(&visit.ctx, &org, WHOLE).await?.items;
         let project = if visit.has_param("project") {

@@ -2,15 +2,12 @@
 //! session. A browser must also not say that another origin sent it, which covers a neighbouring
 //! host or port that can plant cookies.
 
-use axum::{
-    http::{HeaderMap, header},
-    response::Response,
-};
+use axum::{http::HeaderMap, response::Response};
 use berth_kernel::token;
 use subtle::ConstantTimeEq;
 use tower_sessions::cookie::{Cookie, SameSite};
 
-use super::{Failure, Form};
+use super::{Failure, Form, cookies};
 use crate::ConsoleSettings;
 
 pub struct Token {
@@ -21,12 +18,7 @@ pub struct Token {
 impl Token {
     pub fn of(headers: &HeaderMap, settings: &ConsoleSettings) -> Self {
         let name = if settings.is_https() { "__Host-berth_csrf" } else { "berth_csrf" };
-        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-        let sent = lines
-            .flat_map(Cookie::split_parse)
-            .flatten()
-            .find(|cookie| cookie.name() == name && (32..=64).contains(&cookie.value().len()))
-            .map(|cookie| cookie.value().to_owned());
+        let sent = cookies::values(headers, name).find(|value| (32..=64).contains(&value.len()));
         let is_new = sent.is_none();
         let value = sent.unwrap_or_else(|| token::mint("").expose().to_owned());
         let cookie = Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax);
@@ -45,10 +37,8 @@ impl Token {
     }
 
     pub fn hand_out(&self, response: &mut Response) {
-        if self.is_new
-            && let Ok(cookie) = self.cookie.to_string().parse()
-        {
-            response.headers_mut().append(header::SET_COOKIE, cookie);
+        if self.is_new {
+            cookies::set(response, &self.cookie);
         }
     }
 }

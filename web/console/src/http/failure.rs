@@ -5,6 +5,7 @@ use axum::{
     http::{StatusCode, header},
     response::{Html, IntoResponse, Redirect, Response},
 };
+use berth_iam::Branding;
 use berth_kernel::{Barrier, Error};
 use berth_types::RequestId;
 
@@ -14,6 +15,8 @@ use crate::{frame, paths};
 pub enum Failure {
     /// The page that must come first, and the path to come back to.
     First(&'static str, Option<String>),
+    /// The sign-in has ended. It has the path to come back to.
+    Expired(Option<String>),
     Forged,
     TooLarge,
     TooSlow,
@@ -28,11 +31,15 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
-    pub fn into_response(self, request_id: RequestId) -> Response {
+    pub fn into_response(self, request_id: RequestId, branding: &Branding) -> Response {
         let mut retry_after = None;
         let (status, detail) = match self {
             Self::First(page, next) => {
                 return Redirect::to(&paths::with_query(page, [("next", next)])).into_response();
+            }
+            Self::Expired(next) => {
+                let query = [("next", next), ("after", Some("expiry".to_owned()))];
+                return Redirect::to(&paths::with_query("/sign-in", query)).into_response();
             }
             Self::Forged => (
                 403,
@@ -52,15 +59,8 @@ impl Failure {
                 (problem.status, problem.detail)
             }
         };
-        let title = match status {
-            403 => "Not allowed",
-            404 => "Not found",
-            429 => "Too many requests",
-            500.. => "Berth could not answer",
-            _ => "That did not work",
-        };
         let refused = Extension(Refused { status, reason: detail.clone() });
-        let html = Html(frame::error_page(status, title, detail, request_id));
+        let html = Html(frame::error_page(status, detail, request_id, branding));
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         (status, retry_after, refused, html).into_response()
     }

@@ -18,6 +18,7 @@ use berth_wire::{
     incidents::IncidentKind,
     invoices::{InvoiceKind, InvoiceState},
     layout::LayoutKind,
+    notifications::Topic,
     policy::QuotaRequestState,
     reservations::{PaymentPlan, ReservationState},
     webhooks::{EventPattern, WebhookDeliveryState},
@@ -50,7 +51,7 @@ macro_rules! parsed {
 }
 
 parsed!(Amount, Currency, DisplayName, Domain, Email, ImageReference, Name, Network, NodeName, Note, WebUrl);
-parsed!(AdvisorySeverity, AdvisoryVerdict);
+parsed!(AdvisorySeverity, AdvisoryVerdict, Colour, TimeZone, Topic);
 parsed!(BindingId, DomainId, FactorId, GroupId, InstanceId, InvitationId, OrderId, OrgId, ProjectId);
 parsed!(QuotaRequestId, RequestId, RoleId, ServiceAccountId, SupportGrantId, TokenId, TrustId, UserId);
 parsed!(AccountKind, Country, Day, InvoiceId, InvoiceKind, InvoiceState, TaxTreatment, VolumeId);
@@ -98,7 +99,7 @@ macro_rules! listed {
     )+};
 }
 
-listed!(Version);
+listed!(FindingId, InstanceId, NodeId, NotificationId, Topic, UserId, Version, VolumeId);
 listed!(ClusterCheck, DisplayName, EventPattern, Isolation, Name, Network, Note, Permission, Repository);
 
 /// A list of `name=value`, such as claims.
@@ -199,14 +200,19 @@ impl FromField for Secret {
     }
 }
 
-/// A `datetime-local` input has no zone. Its label says UTC.
+/// A `datetime-local` input has no zone. Its label names the reader's.
 impl FromField for StatedTime {
     fn from_field(values: &[&str]) -> Result<Self, String> {
-        let text = text(values)?;
-        ["", "Z", ":00Z"]
-            .iter()
-            .find_map(|ending| format!("{text}{ending}").parse().ok())
-            .ok_or_else(|| "Enter a date and time in UTC, such as 2027-01-31T18:00.".to_owned())
+        let (text, zone) = (text(values)?, crate::format::zone());
+        if let Ok(with_zone) = text.parse() {
+            return Ok(with_zone);
+        }
+        let shown = ["Z", ":00Z"].iter().find_map(|ending| format!("{text}{ending}").parse::<Self>().ok());
+        let shown = shown.ok_or("Enter a date and time, such as 2027-01-31T18:00.")?.instant();
+        let moment = zone.moment(time::PrimitiveDateTime::new(shown.date(), shown.time()));
+        let moment =
+            moment.ok_or_else(|| format!("Clocks in {zone} skip this time. Choose one before or after."))?;
+        parse(&rfc3339(moment.to_offset(time::UtcOffset::UTC)))
     }
 }
 
@@ -228,12 +234,19 @@ impl FromField for Vec<CommandWord> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_time_without_a_zone_is_utc() {
+    #[tokio::test]
+    async fn a_time_without_a_zone_is_in_the_readers() {
+        let read = |typed| StatedTime::from_field(&[typed]).map(|time| time.to_string());
         for typed in ["2027-01-31T18:00", "2027-01-31T18:00:00", "2027-01-31T18:00:00Z"] {
-            assert_eq!(StatedTime::from_field(&[typed]).unwrap().as_str(), "2027-01-31T18:00:00Z");
+            assert_eq!(read(typed).unwrap(), "2027-01-31T18:00:00Z");
         }
-        assert!(StatedTime::from_field(&["tomorrow"]).is_err());
+        assert!(read("tomorrow").is_err());
+
+        let typed = async { ["2027-07-01T18:00", "2027-07-01T18:00:00Z", "2027-03-14T02:30"].map(read) };
+        let [local, stated, skipped] =
+            crate::format::in_zone("America/New_York".parse().unwrap(), typed).await;
+        assert_eq!([local.unwrap(), stated.unwrap()], ["2027-07-01T22:00:00Z", "2027-07-01T18:00:00Z"]);
+        assert!(skipped.unwrap_err().contains("Clocks in America/New_York skip this time"));
     }
 
     #[test]

@@ -117,10 +117,12 @@ impl Form {
         self.fields.iter().filter(|(name, _)| !name.starts_with('_') && !SECRETS.contains(&name.as_str()))
     }
 
-    /// The key that the form was rendered with, which makes a double click count once.
-    pub(super) fn idempotency(&self, path: &str) -> Result<Option<Idempotency>> {
+    /// The key that the form was rendered with, which makes a double click count once. Each `row` has its own.
+    pub(super) fn idempotency(&self, path: &str, row: &str) -> Result<Option<Idempotency>> {
         let body = serde_json::to_string(&self.typed().collect::<Vec<_>>())?;
-        self.given("_key").map(|key| Idempotency::new(key.as_bytes(), path, body.as_bytes())).transpose()
+        self.given("_key")
+            .map(|key| Idempotency::new(format!("{key}{row}").as_bytes(), path, body.as_bytes()))
+            .transpose()
     }
 
     /// The errors of a field and of its items, such as `pools[2]` or `limits.max_gpus`.

@@ -71,7 +71,7 @@ async fn attend(visit: &Visit, path: &InstancePath, socket: Socket) {
         ended = shell => ended,
         ended = listen(stream, keys, &lag) => Ok(ended.to_owned()),
         refusal = compute.until_refused(ctx, path) => Ok(format!("Your access has ended. {refusal}")),
-        () = visit.settings().shutdown.cancelled() => Ok("Berth is restarting.".to_owned()),
+        () = visit.settings().shutdown.cancelled() => Ok("The server is restarting.".to_owned()),
     };
     let why = ended.unwrap_or_else(|error| error.into_problem(visit.origin.request_id).detail);
     let farewell = async {
@@ -149,7 +149,7 @@ async fn listen(
                     lag.send_modify(|lag| lag.unseen = lag.unseen.saturating_sub(bytes));
                     continue;
                 }
-                None => return "The page sent a message that Berth does not know. Reload it.",
+                None => return "The page sent a message that the server does not know. Reload it.",
             },
             _ => continue,
         };

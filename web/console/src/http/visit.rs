@@ -10,17 +10,17 @@ use axum::{
     response::{Html, IntoResponse, Redirect},
 };
 use berth_compute::Services;
-use berth_iam::Browser;
+use berth_iam::{Branding, Browser};
 use berth_islands::{ABRIDGED, REFRESH_HEADER};
 use berth_kernel::{Ctx, Error, Export, Grant, Origin, Result};
-use berth_types::TokenId;
+use berth_types::{Name, TimeZone, TokenId};
 use berth_wire::PageQuery;
 use leptos::prelude::{AnyView, ClassAttribute, ElementChild, IntoAny, view};
 use serde::{Serialize, de::DeserializeOwned};
 use time::OffsetDateTime;
 
 use super::{
-    Console, Failure, Form, Refused, Reply, csrf,
+    Console, Failure, Form, Refused, Reply, cookies, csrf,
     session::{Flash, Session},
     socket::Handshake,
     upload,
@@ -29,13 +29,12 @@ use crate::{
     ConsoleSettings,
     format::Clients,
     frame::{self, Page, Sidebar},
-    kit::{LinkButton, Look, SameRequest, Scene},
+    kit::{LinkButton, Look, ROWS_A_PAGE, SameRequest, Scene, is_sorted, page_of},
     paths,
 };
 
 pub(super) const MAX_FORM_BYTES: usize = 256 * 1024;
 const FORM_TIMEOUT: Duration = Duration::from_secs(30);
-const ROWS_A_PAGE: u32 = 25;
 
 /// As much of a list as a service answers at once, for menus and short lists.
 pub const WHOLE: &PageQuery = &PageQuery::first(PageQuery::MAX_LIMIT);
@@ -55,6 +54,15 @@ pub struct Visit {
     pub handshake: Option<Handshake>,
     /// Whether a page says that it has led here.
     pub referred: bool,
+    pub branding: Arc<Branding>,
+    /// In which its times are shown and read.
+    pub zone: TimeZone,
+    /// How many notifications its user has not read.
+    pub unread: i64,
+    /// The offering that it chose in the price list, until it has ordered something.
+    pub wish: Option<Name>,
+    /// Whether it came with a sign-in that has ended since.
+    pub(super) expired: bool,
     /// Whether an island asked, rather than a person.
     pub(super) unattended: bool,
     /// Where to resume after a page that must come first.
@@ -119,6 +127,11 @@ impl Visit {
             credential: session.credential().await?,
             handshake: Handshake::of(&parts, &console.settings),
             referred: parts.headers.contains_key(header::REFERER),
+            branding: console.services.iam.branding().await,
+            zone: cookies::zone(&parts.headers).unwrap_or(TimeZone::UTC),
+            unread: 0,
+            wish: cookies::wish(&parts.headers),
+            expired: false,
             unattended: by_island && !form.posted,
             way_back: way_back(&parts, form.posted),
             form,
@@ -130,6 +143,12 @@ impl Visit {
         };
         visit.authenticate().await?;
         visit.services.iam.limit_caller(origin, Some(&visit.ctx))?;
+        if visit.is_signed_in() {
+            let glance = visit.services.iam.glance(&visit.ctx).await?;
+            (visit.zone, visit.unread) = (glance.time_zone.unwrap_or(visit.zone), glance.unread);
+        }
+        // A form's times are in the zone that its labels named, even if the reader's has changed since.
+        visit.zone = visit.form.get("_zone").unwrap_or(visit.zone);
         Ok(visit)
     }
 
@@ -141,7 +160,7 @@ impl Visit {
             Browser::SignedIn(ctx) => self.ctx = ctx,
             Browser::Challenged => {}
             Browser::SignedOut => {
-                self.credential = None;
+                (self.credential, self.expired) = (None, true);
                 // An island's late answer must not take away the cookie of a newer sign-in.
                 if !self.unattended {
                     self.session.end().await?;
@@ -210,7 +229,8 @@ impl Visit {
     }
 
     pub fn api_document(&self) -> Arc<serde_json::Value> {
-        (self.console.api_document)()
+        let parse = || serde_json::from_slice(&(self.console.api_document)()).unwrap_or_default();
+        self.console.api_tree.get_or_init(|| Arc::new(parse())).clone()
     }
 
     /// Business time.
@@ -230,18 +250,17 @@ impl Visit {
 
     /// The page of a table that the URL asks for.
     pub fn paging(&self) -> PageQuery {
-        PageQuery { limit: Some(ROWS_A_PAGE), cursor: self.form.given("cursor").map(str::to_owned) }
+        PageQuery { limit: Some(ROWS_A_PAGE as u32), cursor: self.form.given("cursor").map(str::to_owned) }
+    }
+
+    /// [`Visit::paging`] for a list that goes into a `Sorted`, which needs all of it once a column is chosen.
+    pub fn sortable_paging(&self) -> PageQuery {
+        if is_sorted(&self.form) { WHOLE.clone() } else { self.paging() }
     }
 
     /// [`Visit::paging`] for a list that a service answers whole.
     pub fn page_of<T: Clone>(&self, items: &[T]) -> berth_wire::Page<T> {
-        let start =
-            self.form.given("cursor").and_then(|cursor| cursor.parse().ok()).unwrap_or(0).min(items.len());
-        let end = items.len().min(start + ROWS_A_PAGE as usize);
-        berth_wire::Page {
-            items: items[start..end].to_vec(),
-            next_cursor: (end < items.len()).then(|| end.to_string()),
-        }
+        page_of(&self.form, items)
     }
 
     /// How each client does what this form would do, once the form is valid.
@@ -265,7 +284,16 @@ impl Visit {
     /// The caller for a form's write: with the form's idempotency key, and the version that it showed.
     pub fn writer(&self) -> Result<Ctx> {
         let version = self.form.given("_version").map(str::parse).transpose().map_err(|_| Error::Stale)?;
-        Ok(self.ctx.clone().with_idempotency(self.form.idempotency(self.uri.path())?).with_if_match(version))
+        Ok(self
+            .ctx
+            .clone()
+            .with_idempotency(self.form.idempotency(self.uri.path(), "")?)
+            .with_if_match(version))
+    }
+
+    /// [`Visit::writer`] for one of several rows that a form changes.
+    pub fn writer_for(&self, row: impl std::fmt::Display) -> Result<Ctx> {
+        Ok(self.ctx.clone().with_idempotency(self.form.idempotency(self.uri.path(), &row.to_string())?))
     }
 
     /// The answer to a form's write, which for a repeat is the first one. After a refusal it is

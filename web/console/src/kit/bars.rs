@@ -49,6 +49,7 @@ impl BarChart {
         let label = format!("Bar chart of {} over time. The figures follow as a table.", self.unit);
         view! {
             <div class="chart">
+                <small class="unit">{self.unit}</small>
                 <svg height=HEIGHT role="img" aria-label=label>{parts}</svg>
                 <Legend entries=legend />
                 <details><summary>"Show as a table"</summary> {self.table}</details>

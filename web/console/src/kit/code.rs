@@ -56,7 +56,7 @@ pub fn SameRequest(clients: Clients, lacking: Option<&'static str>) -> impl Into
 pub fn ShownOnce(secret: Option<Secret>, what: &'static str) -> impl IntoView {
     match secret {
         Some(secret) => view! {
-            <Notice tone=Tone::Warning text=format!("Copy the {what} now. Berth cannot show it again.") />
+            <Notice tone=Tone::Warning text=format!("Copy the {what} now. It cannot be shown again.") />
             <Code text=secret.expose() what=what />
         }
         .into_any(),

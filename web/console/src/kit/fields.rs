@@ -8,7 +8,7 @@ use std::fmt::Display;
 use leptos::prelude::*;
 
 use super::{form::Placed, scene};
-use crate::format::Label;
+use crate::format::{Label, zone};
 
 #[derive(Clone)]
 pub struct Choice {
@@ -77,6 +77,7 @@ pub fn Input(
     forgets: bool,
 ) -> impl IntoView {
     let field = Field::place(&name, hint);
+    let label = if kind == "datetime-local" { format!("{label} ({})", zone()) } else { label };
     let value = (!forgets && !matches!(kind, "password" | "file")).then(|| typed(&name, value));
     // The server explains what is wrong with these better than a browser does. Only a date keeps its
     // type, so that the browser stops a half-filled one, which it would send as empty.

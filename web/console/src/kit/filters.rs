@@ -3,7 +3,7 @@
 use icondata_lu::LuSearch;
 use leptos::prelude::*;
 
-use super::{Choice, Icon, Notice, Tone, fields::options, scene};
+use super::{Choice, Icon, Notice, Tone, fields::options, scene, sorted::COLUMN};
 
 #[component]
 pub fn Filters(children: Children) -> impl IntoView {
@@ -12,6 +12,7 @@ pub fn Filters(children: Children) -> impl IntoView {
     view! {
         <form class="filters" method="get" role="search">
             {children()}
+            {scene.form.given(COLUMN).map(|column| view! { <input type="hidden" name=COLUMN value=column.to_owned() /> })}
             <button class="button">"Apply"</button>
             {clear.map(|href| view! { <a class="button quiet" href=href>"Clear"</a> })}
         </form>
@@ -71,6 +72,7 @@ pub fn Sections(label: &'static str, pages: Vec<(&'static str, String)>) -> impl
 #[component]
 pub fn TimeFilter(name: &'static str, label: &'static str) -> impl IntoView {
     let value = scene().form.value(name).map(str::to_owned);
+    let label = format!("{label} ({})", crate::format::zone());
     view! { <label class="time">{label} <input type="datetime-local" name=name value=value /></label> }
 }
 

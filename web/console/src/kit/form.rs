@@ -55,6 +55,7 @@ pub fn PostForm(
     view! {
         <form class="form" method="post" action=scene.uri.path().to_owned() enctype=encoding>
             <Guards />
+            <input type="hidden" name="_zone" value=crate::format::zone().to_string() />
             {version.map(|version| view! { <input type="hidden" name="_version" value=version /> })}
             {refusal(placed).map(|text| view! {
                 <Notice tone=Tone::Bad text=text remedy=remedy urgent=true />

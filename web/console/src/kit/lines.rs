@@ -8,7 +8,7 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 use time::{Duration, OffsetDateTime};
 
 use super::chart::ticks;
-use crate::format::{clock, day};
+use crate::format::{clock, local_day};
 
 const HEIGHT: f32 = 110.0;
 const WIDTH: f32 = 1000.0;
@@ -96,8 +96,8 @@ impl LineChart {
             let time = self.from + span * share;
             let words = match span.whole_hours() {
                 ..24 => clock(time),
-                24 => format!("{} {}", day(time), clock(time)),
-                _ => day(time),
+                24 => format!("{} {}", local_day(time), clock(time)),
+                _ => local_day(time),
             };
             view! { <text x=percent(share) y=HEIGHT + 18.0 text-anchor=anchor>{words}</text> }
         };

@@ -11,6 +11,7 @@ pub mod operator;
 pub mod personal;
 pub mod public;
 pub mod rollouts;
+pub mod search;
 pub mod tenant;
 pub mod trust;
 pub mod webhooks;

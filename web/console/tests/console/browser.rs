@@ -85,7 +85,8 @@ impl Browser {
     }
 
     pub fn with(services: &Services, settings: ConsoleSettings) -> Self {
-        let console = berth_console::router(services.clone(), settings, Arc::new(|| API_DOCUMENT.clone()));
+        let console =
+            berth_console::router(services.clone(), settings, Arc::new(|| API_DOCUMENT.to_string().into()));
         Self { console, cookies: BTreeMap::new(), headers: HeaderMap::new() }
     }
 

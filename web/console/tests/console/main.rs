@@ -9,6 +9,8 @@ mod capacity;
 mod fabrics;
 mod fleet;
 mod forms;
+mod frame;
+mod lists;
 mod money;
 mod reference;
 mod rollouts;

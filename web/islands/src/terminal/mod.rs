@@ -142,7 +142,7 @@ fn connect(scroller: Element, cell: Element, status: RwSignal<String>, ended: Rw
             }
         });
     let on_close =
-        Closure::<dyn Fn()>::new(move || end("The connection to Berth was lost or refused.".to_owned()));
+        Closure::<dyn Fn()>::new(move || end("The connection to the server was lost or refused.".to_owned()));
     socket.set_onopen(Some(on_open.into_js_value().unchecked_ref()));
     socket.set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
     socket.set_onclose(Some(on_close.into_js_value().unchecked_ref()));

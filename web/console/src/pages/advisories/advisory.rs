@@ -33,8 +33,8 @@ pub async fn show(operator: Operator) -> Reply {
 fn figures(advisory: &Advisory) -> AnyView {
     let (nodes, now) = (advisory.exposure, scene().now);
     let (deadline, note) = match advisory.deadline {
-        Some(time) if time < now => (date(time), format!("Overdue by {}", duration(now - time))),
-        Some(time) => (date(time), format!("{} left", duration(time - now))),
+        Some(time) if time < now => (local_date(time), format!("Overdue by {}", duration(now - time))),
+        Some(time) => (local_date(time), format!("{} left", duration(time - now))),
         None => ("None".to_owned(), "No node is affected or unknown".to_owned()),
     };
     view! {
@@ -60,7 +60,7 @@ fn details(advisory: &Advisory) -> AnyView {
         .row("Bulletin", format!("{}, revision {}", advisory.name, advisory.revision))
         .row("Publisher", advisory.publisher.clone())
         .row("Severity", severity(advisory.severity))
-        .or_dash("Released", advisory.released_at.map(date))
+        .or_dash("Released", advisory.released_at.map(local_date))
         .row(source, when(advisory.imported_at))
         .row("Flaws", disclosure(count(advisory.cves.len(), "flaw"), flaws));
     Card::new("Details").body(facts.view())

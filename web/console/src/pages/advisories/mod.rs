@@ -54,7 +54,7 @@ pub async fn add_attention(operator: &Operator, attention: &mut Attention) -> Re
             tone,
             href,
             title,
-            first.deadline.map(|time| format!("{} {words} due on {}.", first.title, date(time))),
+            first.deadline.map(|time| format!("{} {words} due on {}.", first.title, local_date(time))),
         );
     }
     for feed in service.feeds(ctx).await? {

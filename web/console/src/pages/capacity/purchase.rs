@@ -103,7 +103,7 @@ impl Ways {
         let note = match (purchase, self.reservations.as_deref()) {
             (Purchase::OnDemand, _) => "It is yours until it stops.".to_owned(),
             (Purchase::Spot, _) => format!(
-                "Idle capacity. Berth can take it back with {} of notice, and keeps its disks.",
+                "Idle capacity. It can be taken back with {} of notice, and its disks are kept.",
                 length(self.notice)
             ),
             (Purchase::Reserved, Some([])) => "This project has no reservation for it.".to_owned(),
@@ -179,7 +179,7 @@ pub fn waiting_fields() -> AnyView {
             <div class="pair">
                 <Input
                     name="wait_until"
-                    label="Wait until (UTC)"
+                    label="Wait until"
                     kind="datetime-local"
                     optional=true
                     hint="If capacity or quota is short, it queues and is not refused. Waiting is free, for up to 30 days."

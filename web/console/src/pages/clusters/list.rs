@@ -8,13 +8,19 @@ pub async fn show(tenant: Tenant) -> Reply {
     tenant.require(Permission::InstanceRead)?;
     let (compute, project) = (&tenant.services.compute, tenant.project_paths()?);
     let clusters = compute
-        .training_clusters(&tenant.ctx, &tenant.org, Some(&tenant.project_ref()?), &tenant.paging())
+        .training_clusters(&tenant.ctx, &tenant.org, Some(&tenant.project_ref()?), &tenant.sortable_paging())
         .await?;
     let page = || {
         let text =
             "A cluster is dedicated nodes on one fabric, as plain machines, as Kubernetes or as Slurm.";
         let empty = view! { <Empty icon=LuBoxes title="No clusters yet" text=text /> };
-        let table = Table::paged("Clusters", &clusters)
+        let table = Sorted::page(&clusters)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("State", |one| one.state)
+            .by("Nodes", |one| one.nodes)
+            .by("Created", |one| one.created_at)
+            .table("Clusters")
             .keyed(|cluster: &Cluster| cluster.id)
             .column("Name", |cluster| link(project.cluster(&cluster.name), &cluster.name))
             .column("State", |cluster| state(cluster.state))

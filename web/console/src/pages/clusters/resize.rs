@@ -35,7 +35,7 @@ pub async fn show(tenant: Tenant) -> Reply {
         form_page("Resize", &cluster, &project).lede(lede).body(view! {
             <PostForm submit="Resize cluster" cancel=here remedy=remedy(&tenant) summary=summary>
                 <Input name="nodes" label="Nodes" kind="number" value=nodes autofocus=true />
-                <Input name="wait_until" label="Wait until (UTC)" kind="datetime-local" optional=true hint="If capacity or quota is short, the new members queue until then." />
+                <Input name="wait_until" label="Wait until" kind="datetime-local" optional=true hint="If capacity or quota is short, the new members queue until then." />
             </PostForm>
         })
     };

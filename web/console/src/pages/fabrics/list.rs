@@ -4,10 +4,15 @@ use super::{badge, path};
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    let fabrics = operator.services.fabrics.fabrics(&operator.ctx, &operator.paging()).await?;
+    let fabrics = operator.services.fabrics.fabrics(&operator.ctx, &operator.sortable_paging()).await?;
     let page = || {
         let text = "Until you define one, Berth keeps no orgs apart on the network between nodes.";
-        let table = Table::paged("Fabrics", &fabrics)
+        let table = Sorted::page(&fabrics)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("Region", |one| &one.region)
+            .by("Nodes", |one| one.nodes)
+            .table("Fabrics")
             .column("Name", |fabric| two_lines(link(path(fabric), &fabric.name), Some(fabric.label.clone())))
             .column("State", badge)
             .wide()

@@ -7,14 +7,19 @@ use crate::pages::prelude::*;
 pub async fn show(operator: Operator) -> Reply {
     let mut filter = read!(operator.form, FindingFilter { kind, state, acknowledged })?;
     let acknowledged = *filter.acknowledged.get_or_insert(false);
-    let findings = operator.services.compute.findings(&operator.ctx, &filter, &operator.paging()).await?;
+    let findings =
+        operator.services.compute.findings(&operator.ctx, &filter, &operator.sortable_paging()).await?;
     let page = || {
         let (title, text) = match acknowledged {
             false => ("Nothing waits", "Berth mails each new finding. If you set a filter, clear it."),
             true => ("None is acknowledged", "They are kept for 90 days. If you set a filter, clear it."),
         };
-        let table = Table::paged("Findings", &findings)
+        let table = Sorted::page(&findings).by("State", |one| one.state).by("Times", |one| one.times).by("Last seen", |one| one.last_seen_at).table("Findings")
             .keyed(|finding| finding.id)
+            .choosing("/admin/acknowledge-findings".to_owned(), &[("acknowledge", "Acknowledge")], |finding| {
+                let may = !acknowledged && operator.lacks(berth_compute::keeper_of(finding.kind)).is_none();
+                may.then(|| (finding.id.to_string(), finding.subject.clone()))
+            })
             .column("Finding", |finding| {
                 let about = joined([Some(finding.kind.label()), finding.org.as_deref()].into_iter().flatten());
                 view! { <div class="breaks">{two_lines(link(paths::admin("findings", finding.id), &finding.subject), about)}</div> }

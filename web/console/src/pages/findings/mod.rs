@@ -1,5 +1,6 @@
 //! Findings, for operators, and the audit webhook that some of them come from.
 
+mod acknowledge;
 mod finding;
 mod list;
 mod webhook;
@@ -18,6 +19,7 @@ const LIST: &str = "/admin/findings";
 
 pub fn table() -> Vec<Route> {
     routes! {
+        form "/admin/acknowledge-findings" => acknowledge,
         page "/admin/findings" => list,
         form "/admin/findings/{finding}" => finding,
         form "/admin/clusters/{cluster}/audit-webhook" => webhook,

@@ -40,9 +40,10 @@ pub async fn show(operator: Operator) -> Reply {
 }
 
 fn one_node(pools: Vec<Choice>) -> AnyView {
+    let only = if let [only] = &pools[..] { only.value.clone() } else { String::new() };
     view! {
         <Input name="node" label="Node" hint="Its name in Kubernetes." autofocus=true />
-        <Radios name="pool" label="Pool" choices=pools />
+        <Radios name="pool" label="Pool" choices=pools value=only />
         <Input name="rack" label="Rack" optional=true />
     }
     .into_any()

@@ -5,7 +5,7 @@ use berth_wire::{
     fleet::{Enrolment, FleetNode, NodeFilter},
 };
 
-use super::{capacity::Shares, heat_map, node::sale_badge};
+use super::{capacity::Shares, change_nodes, heat_map, node::sale_badge};
 use crate::pages::prelude::*;
 
 const NODES_A_PAGE: u32 = 120;
@@ -43,16 +43,19 @@ pub async fn show(operator: Operator) -> Reply {
                     <Hidden name="colour" />
                 </Filters>
                 {(!nodes.items.is_empty()).then(|| heat_map::card(&nodes))}
-                {table(&nodes)}
+                {table(&operator, &nodes)}
                 {(!enrolments.is_empty()).then(|| open_enrolments(&operator, &enrolments))}
             })
     };
     operator.render(page).await
 }
 
-fn table(nodes: &berth_wire::Page<FleetNode>) -> AnyView {
+fn table(operator: &Operator, nodes: &berth_wire::Page<FleetNode>) -> AnyView {
     Table::paged("Nodes", nodes)
         .keyed(|row| row.node.id)
+        .choosing("/admin/change-nodes".to_owned(), change_nodes::ACTIONS, |row| {
+            operator.lacks(Permission::FleetManage).is_none().then(|| (row.node.id.to_string(), row.node.name.clone()))
+        })
         .column("Node", |row| link(paths::admin("nodes", &row.node.name), &row.node.name))
         .column("State", |row| sale_badge(&row.node))
         .wide()

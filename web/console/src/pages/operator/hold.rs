@@ -5,7 +5,7 @@ use berth_wire::fleet::CreateHold;
 use super::node;
 use crate::pages::prelude::*;
 
-fn request(visit: &Visit) -> Result<CreateHold> {
+pub(super) fn request(visit: &Visit) -> Result<CreateHold> {
     read!(visit.form, CreateHold { reason, drain })
 }
 
@@ -14,21 +14,29 @@ pub async fn show(operator: Operator) -> Reply {
     let page = || {
         let back = node::path(&node);
         let summary = operator.same_request(&format!("{back}/holds"), request(&operator));
-        let kinds = vec![
-            Choice::new(false, "Run on").note("They stay until their tenants stop them."),
-            Choice::new(true, "Are drained")
-                .note("They restart on other nodes and lose their files. That counts against their SLA."),
-        ];
         node::form_page("Hold or drain", &node)
             .lede("No new instance is placed on it until the hold is released.")
             .body(view! {
                 <PostForm submit="Hold node" cancel=&back summary=summary>
-                    <Radios name="drain" label="Its instances" choices=kinds value="false" />
-                    <Input name="reason" label="Reason" />
+                    {fields("Its instances")}
                 </PostForm>
             })
     };
     operator.render(page).await
+}
+
+/// `instances` is the label of the choice of what happens to them.
+pub(super) fn fields(instances: &'static str) -> AnyView {
+    let kinds = vec![
+        Choice::new(false, "Run on").note("They stay until their tenants stop them."),
+        Choice::new(true, "Are drained")
+            .note("They restart on other nodes and lose their files. That counts against their SLA."),
+    ];
+    view! {
+        <Radios name="drain" label=instances choices=kinds value="false" />
+        <Input name="reason" label="Reason" />
+    }
+    .into_any()
 }
 
 pub async fn submit(mut operator: Operator) -> Reply {

@@ -14,6 +14,7 @@ use berth_wire::{
 
 use super::{
     capacity::{self, Shares},
+    checklist::Checklist,
     trouble,
 };
 use crate::pages::{
@@ -45,20 +46,14 @@ pub async fn show(operator: Operator) -> Reply {
     crate::pages::rollouts::add_attention(&operator, &mut attention).await?;
     crate::pages::findings::add_attention(&operator, &mut attention).await?;
     add_waiting(&operator, &mut attention).await?;
-    if let Some((href, step, permission)) = next_step(&operator, &pools).await?
-        && operator.lacks(permission).is_none()
-    {
-        attention.add(
-            Tone::Warning,
-            href.to_owned(),
-            step.to_owned(),
-            Some("Nothing can be sold until then.".to_owned()),
-        );
-    }
+    let checklist = Checklist::load(&operator).await?;
+    checklist.add_attention(&mut attention);
 
     let page = || {
         let (charts, earners): (Vec<_>, Vec<_>) =
             revenues.iter().map(|revenue| (daily(revenue), earners(revenue))).unzip();
+        // Until the first sale there is nothing to chart, and the way to it takes that place.
+        let charts = if checklist.has_sold() { charts } else { vec![checklist.card(&operator)] };
         Page::new("Home").live().body(view! {
             {stats(&pools, &nodes, revenues.first())}
             <div class="split">
@@ -106,25 +101,6 @@ async fn add_waiting(operator: &Operator, attention: &mut Attention) -> Result<(
         }
     }
     Ok(())
-}
-
-/// What a new installation lacks first.
-async fn next_step(
-    operator: &Operator,
-    pools: &[PoolCapacity],
-) -> Result<Option<(&'static str, &'static str, Permission)>> {
-    let (catalog, ctx, one) = (&operator.services.catalog, &operator.ctx, &PageQuery::first(1));
-    Ok(if pools.is_empty() && catalog.regions(ctx, one).await?.items.is_empty() {
-        Some(("/admin/new-region", "Create a region", Permission::CatalogManage))
-    } else if pools.is_empty() {
-        Some(("/admin/new-pool", "Create a pool", Permission::CatalogManage))
-    } else if pools.iter().all(|pool| pool.nodes == 0) {
-        Some(("/admin/enrol", "Enrol a node", Permission::FleetManage))
-    } else if catalog.offerings(ctx, one).await?.items.is_empty() {
-        Some(("/admin/new-offering", "Create an offering", Permission::PriceManage))
-    } else {
-        None
-    })
 }
 
 fn gpu_power(nodes: &berth_wire::Page<FleetNode>) -> AnyView {

@@ -4,9 +4,13 @@ use super::retirement;
 use crate::pages::{prelude::*, shared::names::named_link};
 
 pub async fn show(operator: Operator) -> Reply {
-    let images = operator.services.catalog.all_images(&operator.ctx, &operator.paging()).await?;
+    let images = operator.services.catalog.all_images(&operator.ctx, &operator.sortable_paging()).await?;
     let page = || {
-        let table = Table::paged("Images", &images)
+        let table = Sorted::page(&images)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("State", |one| one.retired)
+            .table("Images")
             .column("Name", |image| {
                 named_link(paths::admin("images", &image.name), &image.name, &image.display_name)
             })

@@ -83,8 +83,7 @@ fn form(operator: &Operator, incident: &Incident) -> AnyView {
 fn ending_fields((kind, state): (IncidentKind, IncidentState)) -> AnyView {
     let end = if state == IncidentState::Scheduled { "Cancel it" } else { "End it now" };
     let outcomes = vec![Choice::new(false, "Leave it open, or set its end below"), Choice::new(true, end)];
-    let label =
-        if kind == IncidentKind::Maintenance { "New end (UTC)" } else { "When it really ended (UTC)" };
+    let label = if kind == IncidentKind::Maintenance { "New end" } else { "When it really ended" };
     view! {
         <Radios name="end" label="With this update" choices=outcomes value="false" />
         <Input name="ends_at" label=label kind="datetime-local" optional=true />

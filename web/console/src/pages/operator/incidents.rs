@@ -8,10 +8,15 @@ const TABS: &[(&str, &str)] = &[("", "All"), ("true", "Open"), ("false", "Past")
 
 pub async fn show(operator: Operator) -> Reply {
     let filter = read!(operator.form, IncidentFilter { open })?;
-    let all = operator.services.compute.incidents(&operator.ctx, &filter, &operator.paging()).await?;
+    let all =
+        operator.services.compute.incidents(&operator.ctx, &filter, &operator.sortable_paging()).await?;
     let page = || {
         let text = "Declare an incident or announce maintenance, and the tenants on its nodes are told.";
-        let table = Table::paged("Incidents", &all)
+        let table = Sorted::page(&all)
+            .named(|one| &one.title)
+            .by("State", |one| one.state)
+            .by("When", |one| one.starts_at.instant())
+            .table("Incidents")
             .keyed(|incident| incident.id)
             .column("Title", |incident| {
                 two_lines(

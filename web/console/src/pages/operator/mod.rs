@@ -66,7 +66,11 @@ pub mod ticket;
 pub mod user;
 pub mod users;
 
+mod answer_sign_ups;
+mod brand;
 mod capacity;
+mod change_nodes;
+mod checklist;
 mod findings;
 mod hardware;
 mod heat_map;

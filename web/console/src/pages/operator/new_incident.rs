@@ -67,8 +67,8 @@ pub(super) fn go_ahead() -> Option<AnyView> {
 fn times() -> AnyView {
     view! {
         <div class="pair">
-            <Input name="starts_at" label="Starts (UTC)" kind="datetime-local" optional=true hint="Without a time, now." />
-            <Input name="ends_at" label="Ends (UTC)" kind="datetime-local" optional=true hint="Maintenance needs one." />
+            <Input name="starts_at" label="Starts" kind="datetime-local" optional=true hint="Without a time, now." />
+            <Input name="ends_at" label="Ends" kind="datetime-local" optional=true hint="Maintenance needs one." />
         </div>
     }
     .into_any()

@@ -56,7 +56,7 @@ pub async fn show(operator: Operator) -> Reply {
                     />
                     <Input
                         name="effective_at"
-                        label="Takes effect (UTC)"
+                        label="Takes effect"
                         kind="datetime-local"
                         optional=true
                         hint="Without a time, at once."

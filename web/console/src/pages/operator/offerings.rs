@@ -9,12 +9,17 @@ use crate::pages::{
 };
 
 pub async fn show(operator: Operator) -> Reply {
-    let offerings = operator.services.catalog.offerings(&operator.ctx, &operator.paging()).await?;
+    let offerings = operator.services.catalog.offerings(&operator.ctx, &operator.sortable_paging()).await?;
     let on_sale =
         operator.services.compute.listings(&operator.ctx, &ListingQuery::default(), WHOLE).await?.items;
     let listing = |offering: &Offering| on_sale.iter().find(|listing| listing.offering.id == offering.id);
     let page = || {
-        let table = Table::paged("Offerings", &offerings)
+        let table = Sorted::page(&offerings)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("State", |one| one.retired)
+            .by("Size", |one| (one.gpus, one.cpus))
+            .table("Offerings")
             .column("Name", |offering| {
                 named_link(paths::admin("offerings", &offering.name), &offering.name, &offering.display_name)
             })

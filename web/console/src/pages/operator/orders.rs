@@ -10,11 +10,11 @@ pub async fn show(operator: Operator) -> Reply {
     let list = operator
         .services
         .compute
-        .orders(&operator.ctx, Scope::Installation, &filter, &operator.paging())
+        .orders(&operator.ctx, Scope::Installation, &filter, &operator.sortable_paging())
         .await?;
     let page = || {
         let table = orders::table(
-            Table::paged("Orders", &list),
+            orders::sorted(&list),
             |id| paths::admin("orders", id),
             ("Org", |order| order.org.clone()),
         );

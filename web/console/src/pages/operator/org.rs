@@ -56,7 +56,7 @@ pub async fn show(operator: Operator) -> Reply {
             |id| paths::admin("orders", id),
             ("Project", |order| order.project.clone()),
         );
-        let closed = org.closed_at.map(|time| format!("Its owner closed it on {}.", date(time)));
+        let closed = org.closed_at.map(|time| format!("Its owner closed it on {}.", local_date(time)));
         let member = ctx
             .grant(&which)
             .filter(|grant| !grant.support)
@@ -72,7 +72,7 @@ pub async fn show(operator: Operator) -> Reply {
             .actions(view! { {enter} <LinkButton href=billing label="Billing" icon=LuWallet /> <LinkButton href=ask label="Ask for access" icon=LuLifeBuoy unless=unless /> })
             .under("Orgs", "/admin/orgs")
             .live()
-            .lede(format!("{}, billed in {} since {}.", org.name, org.currency, date(org.created_at)))
+            .lede(format!("{}, billed in {} since {}.", org.name, org.currency, local_date(org.created_at)))
             .body(view! {
                 {closed.map(|text| view! { <Notice text=text /> })}
                 <dl class="stats">{spend::stats(&usage)}</dl>

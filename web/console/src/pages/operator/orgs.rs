@@ -8,16 +8,16 @@ pub async fn show(operator: Operator) -> Reply {
     let (services, ctx) = (&operator.services, &operator.ctx);
     let accounts = services
         .compute
-        .accounts(ctx, &read!(operator.form, OrgFilter { search })?, &operator.paging())
+        .accounts(ctx, &read!(operator.form, OrgFilter { search })?, &operator.sortable_paging())
         .await?;
     let revenues = services.billing.revenue(ctx).await?;
-    let spend = |account: &Account| {
-        let earned =
+    let earned = |account: &Account| {
+        let own =
             revenues.iter().flat_map(|revenue| &revenue.by_org).find(|earned| earned.org == account.name);
-        money(earned.map(|earned| earned.amount).unwrap_or_default(), account.currency)
+        own.map(|earned| earned.amount).unwrap_or_default()
     };
     let page = || {
-        let table = Table::paged("Orgs", &accounts)
+        let table = Sorted::page(&accounts).by("Name", |one| &one.name).by("GPUs", |one| one.gpus_used).by("This month", |one| (one.currency, earned(one))).by("Created", |one| one.created_at).table("Orgs")
             .column("Name", |account| {
                 let name = named_link(paths::admin("orgs", &account.name), &account.name, &account.display_name);
                 view! { <div class="inline">{name} {account.closed.then(|| view! { <Badge text="Closed" /> })}</div> }
@@ -34,7 +34,7 @@ pub async fn show(operator: Operator) -> Reply {
             .number("GPUs", |account| {
                 format!("{} of {}", grouped(account.gpus_used), grouped(account.gpu_quota))
             })
-            .number("This month", spend)
+            .number("This month", |account| money(earned(account), account.currency))
             .wide()
             .number("Created", |account| when(account.created_at))
             .or(view! {

@@ -5,12 +5,17 @@ use berth_wire::catalog::Pool;
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    let pools = operator.services.catalog.pools(&operator.ctx, &operator.paging()).await?;
+    let pools = operator.services.catalog.pools(&operator.ctx, &operator.sortable_paging()).await?;
     let capacity = operator.services.compute.capacity(&operator.ctx, WHOLE).await?.items;
     let nodes =
         |pool: &Pool| capacity.iter().find(|found| found.pool == pool.name).map(|found| grouped(found.nodes));
     let page = || {
-        let table = Table::paged("Pools", &pools)
+        let table = Sorted::page(&pools)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("GPU", |one| &one.gpu_model)
+            .by("Region", |one| &one.region)
+            .table("Pools")
             .column("Name", |pool| link(paths::admin("pools", &pool.name), &pool.name))
             .column("GPU", gpu)
             .wide()

@@ -3,11 +3,14 @@
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    let regions = operator.services.catalog.regions(&operator.ctx, &operator.paging()).await?;
+    let regions = operator.services.catalog.regions(&operator.ctx, &operator.sortable_paging()).await?;
     let pools = operator.services.compute.capacity(&operator.ctx, WHOLE).await?.items;
     let pools_in = |name: String| pools.iter().filter(move |pool| pool.region == name);
     let page = || {
-        let table = Table::paged("Regions", &regions)
+        let table = Sorted::page(&regions)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .table("Regions")
             .column("Name", |region| link(paths::admin("regions", &region.name), &region.name))
             .column("Display name", |region| region.display_name.clone())
             .number("Pools", |region| grouped(pools_in(region.name.clone()).count()))

@@ -10,8 +10,15 @@ use crate::{
 pub fn table() -> Vec<Route> {
     routes! {
         page "/admin" => home,
+        form "/admin/answer-sign-ups" => answer_sign_ups,
         page "/admin/audit" => audit,
         get  "/admin/audit/export" => audit::export,
+        form "/admin/brand" => brand,
+        get  "/admin/brand/logo" => brand::logo,
+        post "/admin/brand/logo" => brand::set_logo,
+        post "/admin/brand/logo/delete" => brand::remove_logo,
+        form "/admin/change-nodes" => change_nodes,
+        page "/admin/checklist" => checklist,
         page "/admin/clusters" => clusters,
         page "/admin/clusters/{cluster}" => cluster,
         form "/admin/clusters/{cluster}/accept" => accept_risks,
@@ -83,6 +90,7 @@ pub fn table() -> Vec<Route> {
         post "/admin/storage-classes/{class}/restore" => storage_class::restore,
         post "/admin/storage-classes/{class}/retire" => storage_class::retire,
         page "/admin/support" => support,
+        post "/admin/test-mail" => checklist::test_mail,
         form "/admin/tickets/{ticket}" => ticket,
         page "/admin/users" => users,
         form "/admin/users/{user}" => user,

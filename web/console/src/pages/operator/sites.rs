@@ -3,9 +3,9 @@
 use crate::pages::{prelude::*, shared::names::named_link};
 
 pub async fn show(operator: Operator) -> Reply {
-    let sites = operator.services.fleet.sites(&operator.ctx, &operator.paging()).await?;
+    let sites = operator.services.fleet.sites(&operator.ctx, &operator.sortable_paging()).await?;
     let page = || {
-        let table = Table::paged("Sites", &sites)
+        let table = Sorted::page(&sites).named(|one| &one.name).by("Name", |one| &one.name).by("Region", |one| &one.region).by("Racks", |one| one.racks).table("Sites")
             .column("Name", |site| named_link(paths::admin("sites", &site.name), &site.name, &site.display_name))
             .column("Region", |site| site.region.clone())
             .number("Racks", |site| grouped(site.racks))

@@ -7,9 +7,10 @@ use crate::pages::{
 };
 
 pub async fn show(operator: Operator) -> Reply {
-    let classes = operator.services.catalog.storage_classes(&operator.ctx, &operator.paging()).await?;
+    let classes =
+        operator.services.catalog.storage_classes(&operator.ctx, &operator.sortable_paging()).await?;
     let page = || {
-        let table = Table::paged("Storage classes", &classes)
+        let table = Sorted::page(&classes).named(|one| &one.name).by("Name", |one| &one.name).by("Region", |one| &one.region).table("Storage classes")
             .column("Name", |class| named_link(paths::admin("storage-classes", &class.name), &class.name, &class.display_name))
             .column("State", |class| retirement::badge(class.retired))
             .column("Region", |class| class.region.clone())

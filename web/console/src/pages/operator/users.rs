@@ -8,10 +8,17 @@ pub(super) const LIST: &str = "/admin/users";
 
 pub async fn show(operator: Operator) -> Reply {
     let filter = read!(operator.form, UserFilter { search, standing, operators })?;
-    let users = operator.services.iam.users(&operator.ctx, &filter, &operator.paging()).await?;
+    let users = operator.services.iam.users(&operator.ctx, &filter, &operator.sortable_paging()).await?;
     let page = || {
         let here = scene().href_with("cursor", None);
-        let table = Table::paged("Users", &users)
+        let table = Sorted::page(&users)
+            .by("Name", |one| one.display_name.to_lowercase())
+            .by("Standing", |one| one.standing)
+            .by("Signed up", |one| one.created_at)
+            .table("Users")
+            .choosing("/admin/answer-sign-ups".to_owned(), super::answer_sign_ups::ACTIONS, |user| {
+                (user.standing == Standing::Waiting).then(|| (user.id.to_string(), user.email.clone()))
+            })
             .column("Name", |user| {
                 let name = two_lines(
                     link(paths::admin("users", user.id), &user.display_name),

@@ -35,7 +35,8 @@ pub async fn show(person: Person) -> Reply {
             }
             .into_any()
         };
-        let lede = format!("You are signed in as {}. Berth will not ask again for 10 minutes.", user.email);
+        let lede =
+            format!("You are signed in as {}. You will not be asked again for 10 minutes.", user.email);
         Page::new("Confirm that it is you").narrow().lede(lede).body(form)
     })
 }

@@ -53,5 +53,8 @@ pub async fn submit(mut person: Person) -> Reply {
     let org = async { person.services.iam.create_org(&person.writer()?, request(&person)?).await }.await;
     let Some(org) = person.accept(org)? else { return show(person).await };
     let message = format!("Created {}, with the project default.", org.display_name);
-    person.done(&OrgPaths::new(&org.name).home(), message).await
+    let founded = OrgPaths::new(&org.name);
+    let order = |offering| paths::with(&founded.project("default").new_instance(), "offering", offering);
+    let next = person.wish.as_ref().map_or_else(|| founded.home(), order);
+    person.done(&next, message).await
 }

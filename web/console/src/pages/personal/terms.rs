@@ -8,7 +8,7 @@ use crate::pages::{identity::fields::TermsField, prelude::*};
 pub async fn show(person: Person) -> Reply {
     let Some(terms) = person.services.iam.terms_to_accept(&person.ctx).await? else { return person.go_on() };
     person.render_public(|| {
-        let lede = format!("The operator published these terms on {}.", date(terms.published_at));
+        let lede = format!("The operator published these terms on {}.", local_date(terms.published_at));
         Page::new("Accept the terms").narrow().lede(lede).body(view! {
             <PostForm submit="Continue"><Hidden name="next" /> <TermsField terms=terms /></PostForm>
             <div class="ways"><ActionButton action="/sign-out" label="Sign out" look=Look::Quiet /></div>

@@ -4,6 +4,7 @@ pub mod check_mail;
 pub mod forgot_password;
 pub mod invitation;
 pub mod mailbox;
+pub mod order;
 pub mod passkey_sign_in;
 pub mod pricing;
 pub mod reference;

@@ -1,6 +1,6 @@
 //! The price list, for anyone.
 
-use berth_wire::catalog::ListingQuery;
+use berth_wire::catalog::{Listing, ListingQuery};
 
 use crate::pages::{prelude::*, shared::listings};
 
@@ -13,6 +13,11 @@ pub async fn show(visit: Visit) -> Reply {
         Page::new("Prices")
             .lede(listings::WAYS_TO_BUY)
             .actions(view! { <LinkButton href=href label=label look=Look::Primary /> })
-            .body(listings::cards(&on_sale, |_| None))
+            .body(listings::cards(&on_sale, order))
     })
+}
+
+fn order(listing: &Listing) -> Option<AnyView> {
+    let href = paths::order(&listing.offering.name);
+    (!listing.prices.is_empty()).then(|| view! { <LinkButton href=href label="Order" /> }.into_any())
 }

@@ -10,6 +10,7 @@ pub fn table() -> Vec<Route> {
         form "/forgot-password" => forgot_password,
         form "/invitation" => invitation,
         page "/mailbox" => mailbox,
+        page "/order/{offering}" => order,
         page "/pricing" => pricing,
         form "/reset-password" => reset_password,
         form "/setup" => setup,

@@ -14,14 +14,19 @@ use crate::{
 pub async fn show(visit: Visit) -> Reply {
     let policy = visit.services.iam.sign_up_policy().await?;
     let demos = visit.settings().demo.iter().flat_map(|demo| &demo.sign_ins);
-    let news =
-        (visit.form.value("after") == Some("reset")).then_some("Your password is changed. Sign in with it.");
+    let news = match visit.form.value("after") {
+        Some("reset") => Some((Tone::Good, "Your password is changed. Sign in with it.")),
+        Some("expiry") => {
+            Some((Tone::Plain, "Your sign-in has ended. Sign in again, and you are back where you were."))
+        }
+        _ => None,
+    };
     visit.render_public(|| {
         let demos: Vec<_> = demos.map(demo).collect();
         let sign_up =
             (policy.mode != SignUpMode::Invitation).then(|| (" · ", link("/sign-up", "Create an account")));
         Page::new("Sign in").narrow().body(view! {
-            {news.map(|text| view! { <Notice tone=Tone::Good text=text urgent=true /> })}
+            {news.map(|(tone, text)| view! { <Notice tone=tone text=text urgent=true /> })}
             <PostForm submit="Sign in">
                 <Hidden name="next" />
                 <AddressField />

@@ -13,7 +13,9 @@ const TITLE: &str = "Create an account";
 
 pub async fn show(mut visit: Visit) -> Reply {
     let policy = visit.services.iam.sign_up_policy().await?;
-    let Ok(token) = visit.form.get("token") else { return visit.render_public(|| first_step(policy.mode)) };
+    let Ok(token) = visit.form.get("token") else {
+        return visit.render_public(|| first_step(&visit, policy.mode));
+    };
     let invitee = visit.services.iam.invitee(&token).await;
     match visit.attempt(invitee)? {
         Some(invitee) => visit.render_public(|| second_step(invitee, policy)),
@@ -21,9 +23,10 @@ pub async fn show(mut visit: Visit) -> Reply {
     }
 }
 
-fn first_step(mode: SignUpMode) -> Page {
+fn first_step(visit: &Visit, mode: SignUpMode) -> Page {
     let page = Page::new(TITLE).narrow();
-    let sign_in = view! { <p class="faint">"Have one already? " {link("/sign-in", "Sign in")}</p> };
+    let sign_in = paths::with_query("/sign-in", [("next", visit.wish.as_ref().map(paths::order))]);
+    let sign_in = view! { <p class="faint">"Have one already? " {link(sign_in, "Sign in")}</p> };
     let lede = match mode {
         SignUpMode::Open => "You get a link by mail, and choose your password there.",
         SignUpMode::Approval => {
@@ -35,7 +38,12 @@ fn first_step(mode: SignUpMode) -> Page {
                 .body(sign_in);
         }
     };
-    page.lede(lede).body(view! { <PostForm submit="Send link"><AddressField /></PostForm> {sign_in} })
+    let wish = visit
+        .wish
+        .as_ref()
+        .map(|offering| format!("Ordering {offering} takes an account. "))
+        .unwrap_or_default();
+    page.lede(wish + lede).body(view! { <PostForm submit="Send link"><AddressField /></PostForm> {sign_in} })
 }
 
 fn second_step(Invitee { email, org, has_account, .. }: Invitee, policy: SignUpPolicy) -> Page {

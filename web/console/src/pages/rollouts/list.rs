@@ -4,11 +4,15 @@ use super::{NEW, bar, path, title};
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    let rollouts = operator.services.compute.rollouts(&operator.ctx, &operator.paging()).await?;
+    let rollouts = operator.services.compute.rollouts(&operator.ctx, &operator.sortable_paging()).await?;
     let page = || {
         let text =
             "Start one to bring nodes to another driver or container toolkit. You see first whom it touches.";
-        let table = Table::paged("Rollouts", &rollouts)
+        let table = Sorted::page(&rollouts)
+            .by("State", |one| one.state)
+            .by("Started", |one| one.created_at)
+            .by("Deadline", |one| one.terms.deadline)
+            .table("Rollouts")
             .keyed(|one| one.id)
             .column("Target", |one| {
                 two_lines(link(path(one), title(one)), Some(one.terms.method.label().to_owned()))

@@ -48,7 +48,7 @@ fn form(tenant: &Tenant, window: &PatchWindow) -> AnyView {
     let (start, optional) = (field_time(incident.starts_at.instant()), window.can_be_earlier);
     Card::new("Move it").body(view! {
         <PostForm submit="Move window" summary=summary unless=tenant.lacks(Permission::InstanceManage).or(fixed)>
-            <Input name="starts_at" label="Opens (UTC)" kind="datetime-local" value=start optional=optional hint=hint />
+            <Input name="starts_at" label="Opens" kind="datetime-local" value=start optional=optional hint=hint />
         </PostForm>
     })
 }

@@ -100,7 +100,7 @@ fn pace() -> AnyView {
         </div>
         <div class="pair">
             <Input name="max_out" label="Nodes out at once" kind="number" optional=true hint="A tenth unless given." />
-            <Input name="deadline" label="Deadline (UTC)" kind="datetime-local" optional=true hint="In 14 days unless given." />
+            <Input name="deadline" label="Deadline" kind="datetime-local" optional=true hint="In 14 days unless given." />
         </div>
         <Tick name="roll_back_canary" label="Roll back if the canary fails" note="Otherwise it pauses, as after any failure." />
     }

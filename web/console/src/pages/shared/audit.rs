@@ -53,8 +53,8 @@ pub fn page(log: &Log, lede: &str) -> Page {
             <SearchFilter name="credential" label="Credential id" />
             <SearchFilter name="request" label="Request id" />
             <PickFilter name="outcome" label="Outcome" any="Any outcome" choices=labelled(Outcome::ALL) />
-            <TimeFilter name="from" label="From (UTC)" />
-            <TimeFilter name="to" label="Before (UTC)" />
+            <TimeFilter name="from" label="From" />
+            <TimeFilter name="to" label="Before" />
             <PickFilter name="order" label="Order" choices=orders />
         </Filters>
         {refusal}
@@ -92,7 +92,7 @@ fn table(events: &berth_wire::Page<AuditEvent>) -> AnyView {
 fn verification(public_key: &str) -> AnyView {
     let command = format!("berth-server verify-audit FILE --public-key {public_key}");
     Card::new("Check an export offline")
-        .note("Export JSON Lines with no filter. The command names the first altered or missing event. Keep a copy of the key outside Berth.")
+        .note("Export JSON Lines with no filter. The command names the first altered or missing event. Keep a copy of the key elsewhere.")
         .body(view! {
             <Code text=command what="command" />
             {Facts::new().row("Public key", copyable(public_key, "public key")).view()}
@@ -102,7 +102,7 @@ fn verification(public_key: &str) -> AnyView {
 pub fn actor(kind: ActorKind, name: Option<&str>) -> String {
     match (kind, name) {
         (ActorKind::User, Some(name)) => name.to_owned(),
-        (ActorKind::System, Some(part)) => format!("Berth ({part})"),
+        (ActorKind::System, Some(part)) => format!("System ({part})"),
         (_, Some(name)) => format!("{name} ({})", kind.label().to_lowercase()),
         (_, None) => kind.label().to_owned(),
     }

@@ -73,9 +73,12 @@ pub fn card(samples: &GpuSamples, simulated: bool, footer: Option<AnyView>) -> A
     let chosen = samples.devices.iter().find(|one| scene().form.given("device") == Some(&one.device));
     let devices = chosen.map_or_else(|| samples.devices.iter().collect(), |one| vec![one]);
     let note = match devices.len() {
-        0 | 1 => "Times are in UTC.".to_owned(),
+        0 | 1 => format!("Times are in {}.", zone()),
         several => {
-            format!("The mean of {several} devices, in a band from the least to the most. Times are in UTC.")
+            format!(
+                "The mean of {several} devices, in a band from the least to the most. Times are in {}.",
+                zone()
+            )
         }
     };
     let body = if devices.is_empty() {
@@ -127,7 +130,7 @@ fn table(columns: &[Vec<Reading>]) -> AnyView {
     times.sort_unstable_by(|a, b| b.cmp(a));
     times.dedup();
     Table::new("The charts' figures", &times)
-        .column("Mean from (UTC)", |at| moment(*at))
+        .column("Mean from", |at| moment(*at))
         .each(MEASURES.iter().zip(columns), |table, (measure, readings)| {
             table.number(measure.name, |at| {
                 or_dash(readings.iter().find(|one| one.at == *at).map(|one| measure.words(one.mean)))
@@ -147,7 +150,7 @@ fn device_links(samples: &GpuSamples, chosen: Option<&DeviceSamples>) -> Option<
 }
 
 fn moment(time: OffsetDateTime) -> String {
-    format!("{} {}", day(time), clock(time))
+    format!("{} {}", local_day(time), clock(time))
 }
 
 #[cfg(test)]

@@ -24,12 +24,16 @@ pub fn badge(incident: &Incident) -> AnyView {
 
 /// `31 Jan 2027, 18:00 to 20:00 UTC`.
 pub fn period(incident: &Incident) -> String {
-    let (start, moment) =
-        (incident.starts_at.instant(), |at: OffsetDateTime| format!("{}, {}", date(at), clock(at)));
-    match incident.ends_at.as_ref().map(|end| end.instant()) {
-        None => format!("Since {} UTC", moment(start)),
-        Some(end) if date(end) == date(start) => format!("{} to {} UTC", moment(start), clock(end)),
-        Some(end) => format!("{} to {} UTC", moment(start), moment(end)),
+    let start = incident.starts_at.instant();
+    let Some(end) = incident.ends_at.as_ref().map(|end| end.instant()) else {
+        return format!("Since {}", minute(start.truncate_to_minute()));
+    };
+    let name = |time: OffsetDateTime| zone().abbreviation(time);
+    let [from, to] = [start, end].map(|time| minute(time.truncate_to_minute()));
+    if local_date(end) == local_date(start) && name(end) == name(start) {
+        format!("{}, {} to {} {}", local_date(start), clock(start), clock(end), name(end))
+    } else {
+        format!("{from} to {to}")
     }
 }
 

@@ -14,6 +14,7 @@ pub mod quota_requests;
 pub mod quotas;
 pub mod receipts;
 pub mod roles;
+pub mod several;
 pub mod spend;
 pub mod storage;
 pub mod support;

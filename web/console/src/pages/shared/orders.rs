@@ -11,6 +11,16 @@ pub fn state_filter() -> AnyView {
 }
 
 /// `whose` is the heading and the text of the column that says where an order belongs.
+pub fn sorted(orders: &berth_wire::Page<Order>) -> Table<'_, Order> {
+    Sorted::page(orders)
+        .by("For", |order| order.subject())
+        .by("State", |order| order.state)
+        .by("An hour", |order| (order.currency, order.hourly_price))
+        .by("Ordered by", |order| &order.ordered_by)
+        .by("Placed", |order| order.created_at)
+        .table("Orders")
+}
+
 pub fn table(
     orders: Table<'_, Order>,
     href: impl Fn(OrderId) -> String,

@@ -56,7 +56,7 @@ pub async fn save(visit: &Visit, scope: Scope<'_>) -> Result<Provider> {
 pub fn registration(visit: &Visit, org: Option<&str>) -> AnyView {
     let redirect = Card::new("Redirect URI")
         .note(
-            "Register Berth at the provider as a web application that uses the code flow, with this address.",
+            "Register this console at the provider as a web application that uses the code flow, with this address.",
         )
         .body(view! { <Code text=visit.services.iam.redirect_uri(org) what="redirect URI" /> });
     let demo = visit.settings().demo.as_ref().and_then(|demo| demo.provider.as_ref()).map(|demo| {
@@ -92,7 +92,7 @@ pub fn fields(provider: Option<&Provider>) -> AnyView {
             label="Issuer"
             kind="url"
             value=text(|provider| provider.issuer.clone())
-            hint="Berth reads its discovery document before it saves."
+            hint="Its discovery document is read before this is saved."
         />
         <div class="pair">
             <Input name="client_id" label="Client id" value=text(|provider| provider.client_id.clone()) />

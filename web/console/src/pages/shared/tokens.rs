@@ -34,7 +34,7 @@ pub fn TokenFields() -> impl IntoView {
         <Input name="name" label="Name" hint=NAME_HINT autofocus=true />
         <Input
             name="expires_at"
-            label="Expires (UTC)"
+            label="Expires"
             kind="datetime-local"
             optional=true
             hint="Without a time, it works until it is deleted."

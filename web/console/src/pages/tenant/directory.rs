@@ -28,7 +28,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                 <Code text=base what="base URL" />
                 <p class="prose">
                     "The key belongs to the service account scim, whose role holds only directory.manage. \
-                     Berth creates both if they are missing."
+                     Both are created if they are missing."
                 </p>
                 <PostForm submit="Create SCIM key" unless=tenant.lacks(Permission::AccessManage)>""</PostForm>
             });
@@ -40,7 +40,7 @@ pub async fn show(tenant: Tenant) -> Reply {
 }
 
 fn table(tenant: &Tenant, people: &berth_wire::Page<DirectoryUser>) -> AnyView {
-    let text = "Turn provisioning on at your identity provider, and assign people to Berth.";
+    let text = "Turn provisioning on at your identity provider, and assign people to this application.";
     Table::paged("People", people)
         .column("User name", |person| {
             let name = person.user_name.clone();

@@ -40,7 +40,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                     kind="number"
                     optional=true
                     value=policy.max_lifetime_hours.map(|hours| hours.to_string()).unwrap_or_default()
-                    hint="Berth stops an instance this long after each start, at the latest."
+                    hint="An instance is stopped this long after each start, at the latest."
                 />
                 <Checkboxes name="regions" label="Regions" choices=regions values=policy.regions hint=ANY />
                 <Checkboxes name="isolations" label="Isolation" choices=listings::isolation_choices() values=isolations hint=ANY />

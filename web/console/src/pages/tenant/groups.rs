@@ -4,11 +4,17 @@ use super::{members::role_names, sections};
 use crate::pages::{prelude::*, shared::names::named_link};
 
 pub async fn show(tenant: Tenant) -> Reply {
-    let (groups, paths) =
-        (tenant.services.iam.groups(&tenant.ctx, &tenant.org, &tenant.paging()).await?, tenant.paths());
+    let (groups, paths) = (
+        tenant.services.iam.groups(&tenant.ctx, &tenant.org, &tenant.sortable_paging()).await?,
+        tenant.paths(),
+    );
     let page = || {
         let text = "Create one for each team, or for each group at your identity provider.";
-        let table = Table::paged("Groups", &groups)
+        let table = Sorted::page(&groups)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("Members", |one| one.members)
+            .table("Groups")
             .column("Name", |group| named_link(paths.group(&group.name), &group.name, &group.display_name))
             .wide()
             .column("Membership", |group| two_lines(group.source.label(), group.external_name.clone()))

@@ -106,7 +106,7 @@ fn reclaim_notice(instance: &Instance) -> Option<AnyView> {
     let then =
         if instance.resume { "It then queues to start again." } else { "You can start it again afterwards." };
     let text = format!(
-        "Berth takes this spot instance back in {}, at {}. Save its work: only its home disk and volumes are kept. {then}",
+        "This spot instance is taken back in {}, at {}. Save its work: only its home disk and volumes are kept. {then}",
         length(time - scene().now),
         exact_time(time)
     );

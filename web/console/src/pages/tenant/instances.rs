@@ -27,6 +27,7 @@ pub async fn show(tenant: Tenant) -> Reply {
         Choice::new("org", "All projects"),
     ];
 
+    let change = tenant.paths_with(Permission::InstanceManage).map(|project| project.change_instances());
     let cost = |instance: &Instance| {
         let usage = usage.as_ref().filter(|_| tenant.holds_in(Permission::UsageRead, instance.project_id))?;
         let used = usage.by_instance.iter().find(|used| used.instance_id == instance.id);
@@ -38,7 +39,16 @@ pub async fn show(tenant: Tenant) -> Reply {
             _ => ("No instances match", "Change or clear the filters."),
         };
         let empty = view! { <Empty icon=LuBox title=title text=text /> };
-        let table = leading_columns(&tenant, Table::paged("Instances", &instances))
+        let table = Table::paged("Instances", &instances).choosing(
+            change.clone().unwrap_or_default(),
+            if change.is_some() { super::change_instances::ACTIONS } else { &[] },
+            |one| {
+                let may =
+                    one.cluster.is_none() && tenant.holds_in(Permission::InstanceManage, one.project_id);
+                may.then(|| (one.id.to_string(), one.name.clone()))
+            },
+        );
+        let table = leading_columns(&tenant, table)
             .wide()
             .column("Region", |instance| or_dash(instance.region.clone()))
             .wide()

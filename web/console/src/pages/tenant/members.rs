@@ -7,14 +7,20 @@ use crate::pages::prelude::*;
 
 pub async fn show(tenant: Tenant) -> Reply {
     let (iam, paths, unless) = (&tenant.services.iam, tenant.paths(), tenant.lacks(Permission::AccessManage));
-    let members = iam.members(&tenant.ctx, &tenant.org, &tenant.paging()).await?;
+    let members = iam.members(&tenant.ctx, &tenant.org, &tenant.sortable_paging()).await?;
     let invitations = if unless.is_none() {
         iam.invitations(&tenant.ctx, &tenant.org, WHOLE).await?.items
     } else {
         Vec::new()
     };
     let page = || {
-        let table = Table::paged("Members", &members)
+        let table = Sorted::page(&members)
+            .named(|one| format!("{} {}", one.display_name, one.email))
+            .by("Name", |one| one.display_name.to_lowercase())
+            .by("Own role", |one| &one.role)
+            .by("Second factor", |one| one.second_factor)
+            .by("Joined", |one| one.joined_at)
+            .table("Members")
             .column("Name", |member| named(&tenant, member))
             .column("Own role", |member| role_name(member.role.as_deref()))
             .wide()

@@ -79,7 +79,9 @@ pub mod usage;
 pub mod volume;
 pub mod volumes;
 
+mod change_instances;
 pub(super) mod connect;
+mod delete_volumes;
 mod instance_health;
 pub(super) mod instance_setup;
 pub(super) mod order_fields;

@@ -117,7 +117,8 @@ pub(super) async fn placed(tenant: &Tenant, instance: &Instance, done: &str) -> 
         None => tenant.project_paths()?.instance(&instance.name),
         Some(_) => tenant.paths().home(),
     };
-    tenant.done(&page, format!("{done} {next}")).await
+    let response = tenant.done(&page, format!("{done} {next}")).await?;
+    Ok(if tenant.wish.is_some() { crate::http::cookies::with_wish(response, None) } else { response })
 }
 
 /// The field for an end time. A start keeps the `earlier` one unless it is given another.
@@ -129,7 +130,7 @@ pub(crate) fn ends_at(earlier: Option<time::OffsetDateTime>, max_hours: Option<i
         }
         (None, None) => "Without a time, it runs and is charged until you stop it.".to_owned(),
     };
-    view! { <Input name="ends_at" label="Stop at (UTC)" kind="datetime-local" optional=true hint=hint /> }
+    view! { <Input name="ends_at" label="Stop at" kind="datetime-local" optional=true hint=hint /> }
         .into_any()
 }
 

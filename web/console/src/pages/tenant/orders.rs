@@ -10,7 +10,7 @@ pub async fn show(tenant: Tenant) -> Reply {
     let list = tenant
         .services
         .compute
-        .orders(&tenant.ctx, Scope::Org(&tenant.org), &filter, &tenant.paging())
+        .orders(&tenant.ctx, Scope::Org(&tenant.org), &filter, &tenant.sortable_paging())
         .await?;
     let projects =
         tenant.projects.iter().filter(|project| tenant.holds_in(Permission::OrderRead, project.id));
@@ -26,7 +26,7 @@ pub async fn show(tenant: Tenant) -> Reply {
             }
         });
         let table = orders::table(
-            Table::paged("Orders", &list),
+            orders::sorted(&list),
             |id| tenant.paths().order(id),
             ("Project", |order| order.project.clone()),
         );

@@ -5,7 +5,7 @@ use berth_wire::{iam::Project, usage::UsageQuery};
 use crate::pages::{prelude::*, shared::names::named_link};
 
 pub async fn show(tenant: Tenant) -> Reply {
-    let projects = tenant.services.iam.projects(&tenant.ctx, &tenant.org, &tenant.paging()).await?;
+    let projects = tenant.services.iam.projects(&tenant.ctx, &tenant.org, &tenant.sortable_paging()).await?;
     let usage = tenant.readable_usage(&UsageQuery::default()).await?;
     let (paths, unless) = (tenant.paths(), tenant.lacks(Permission::ProjectManage));
     let name = |project: &Project| {
@@ -26,7 +26,11 @@ pub async fn show(tenant: Tenant) -> Reply {
         }))
     };
     let page = || {
-        let table = Table::paged("Projects", &projects)
+        let table = Sorted::page(&projects)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("Created", |one| one.created_at)
+            .table("Projects")
             .column("Name", name)
             .number("This month", spend)
             .wide()

@@ -22,16 +22,13 @@ pub async fn show(tenant: Tenant) -> Reply {
         .quota_requests(ctx, Scope::Org(org), &QuotaRequestFilter::default(), LATEST)
         .await?
         .items;
-    let mut divided = Vec::new();
-    for project in &projects.items {
-        divided.push((
-            &project.name,
-            services.compute.quotas(ctx, org, Some(&project.id.into()), WHOLE).await?.items,
-        ));
-    }
+    let ids: Vec<_> = projects.items.iter().map(|project| project.id).collect();
+    let divided = services.compute.quotas_of_projects(ctx, org, &ids).await?;
 
     let page = || {
-        let cards = divided.iter().map(|(name, limits)| {
+        let divided =
+            projects.items.iter().filter_map(|project| Some((&project.name, divided.get(&project.id)?)));
+        let cards = divided.map(|(name, limits)| {
             let (form, unless) =
                 (tenant.paths().project(name).quota(), tenant.lacks(Permission::ProjectManage));
             let list = quotas::list(limits, unless.is_none().then_some(&form));

@@ -17,7 +17,7 @@ pub async fn show(tenant: Tenant) -> Reply {
         let back = project.instance(&name);
         let summary = tenant.same_request(&format!("{back}/reports"), request(&tenant));
         confirmation("Report the node of", &name, &project)
-            .lede("Berth checks the node while the instance runs on. If it is faulty, the instance restarts on another, and its files are lost.")
+            .lede("The node is checked while the instance runs on. If it is faulty, the instance restarts on another, and its files are lost.")
             .body(view! {
                 <PostForm submit="Report node" cancel=&back summary=summary>
                     <Input name="description" label="What seems wrong" hint="Operators read it." autofocus=true />
@@ -35,6 +35,6 @@ pub async fn submit(mut tenant: Tenant) -> Reply {
             .await;
     let Some(()) = tenant.accept(reported)? else { return show(tenant).await };
     tenant
-        .done(&tenant.project_paths()?.instance(path.instance), "Reported. Berth is checking the node.")
+        .done(&tenant.project_paths()?.instance(path.instance), "Reported. The node is being checked.")
         .await
 }

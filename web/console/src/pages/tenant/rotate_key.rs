@@ -31,7 +31,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                     />
                     <Input
                         name="expires_at"
-                        label="The new key expires (UTC)"
+                        label="The new key expires"
                         kind="datetime-local"
                         optional=true
                         hint="Without a time, it lasts as long as the old one was made to."

@@ -5,14 +5,13 @@ use crate::pages::prelude::*;
 pub async fn show(tenant: Tenant) -> Reply {
     tenant.require(Permission::InstanceRead)?;
     let (compute, project) = (&tenant.services.compute, tenant.project_paths()?);
-    let secrets = compute.secrets(&tenant.ctx, &tenant.org, &tenant.project_ref()?, &tenant.paging()).await?;
-    let lede = format!(
-        "For the instances of the project {}. Berth never shows a value again.",
-        tenant.project()?.name
-    );
+    let secrets =
+        compute.secrets(&tenant.ctx, &tenant.org, &tenant.project_ref()?, &tenant.sortable_paging()).await?;
+    let lede =
+        format!("For the instances of the project {}. A value is never shown again.", tenant.project()?.name);
     let unless = tenant.lacks(Permission::InstanceManage);
     let page = || {
-        let table = Table::paged("Secrets", &secrets)
+        let table = Sorted::page(&secrets).named(|one| &one.name).by("Name", |one| &one.name).by("Set", |one| one.updated_at).table("Secrets")
             .column("Name", |secret| strong(&secret.name))
             .column("For", |secret| match &secret.registry {
                 Some(registry) => two_lines(view! { <span class="breaks">{format!("Images from {registry}")}</span> }, secret.username.as_ref().map(|user| format!("As {user}"))),

@@ -3,10 +3,16 @@
 use crate::pages::prelude::*;
 
 pub async fn show(tenant: Tenant) -> Reply {
-    let accounts = tenant.services.iam.service_accounts(&tenant.ctx, &tenant.org, &tenant.paging()).await?;
+    let accounts =
+        tenant.services.iam.service_accounts(&tenant.ctx, &tenant.org, &tenant.sortable_paging()).await?;
     let paths = tenant.paths();
     let page = || {
-        let table = Table::paged("Service accounts", &accounts)
+        let table = Sorted::page(&accounts)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("Role", |one| &one.role)
+            .by("Created", |one| one.created_at)
+            .table("Service accounts")
             .column("Name", |account| link(paths.service_account(&account.name), &account.name))
             .column("Role", |account| role_name(account.role.as_deref()))
             .number("Created", |account| when(account.created_at))

@@ -43,7 +43,7 @@ fn provider_card(tenant: &Tenant, provider: Option<&Provider>) -> AnyView {
     let Some(provider) = provider else {
         let action =
             view! { <LinkButton href=form label="Connect a provider" look=Look::Primary /> }.into_any();
-        let text = "Berth works with providers that speak OpenID Connect.";
+        let text = "Any provider that speaks OpenID Connect will do.";
         return card
             .body(view! { <Empty icon=LuShieldCheck title="None is connected" text=text action=action /> });
     };

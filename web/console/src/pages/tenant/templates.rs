@@ -5,12 +5,13 @@ use crate::pages::prelude::*;
 pub async fn show(tenant: Tenant) -> Reply {
     tenant.require(Permission::InstanceRead)?;
     let (compute, project) = (&tenant.services.compute, tenant.project_paths()?);
-    let templates =
-        compute.templates(&tenant.ctx, &tenant.org, &tenant.project_ref()?, &tenant.paging()).await?;
+    let templates = compute
+        .templates(&tenant.ctx, &tenant.org, &tenant.project_ref()?, &tenant.sortable_paging())
+        .await?;
     let lede = format!("Orders that the project {} keeps, to place again.", tenant.project()?.name);
     let unless = tenant.lacks(Permission::InstanceManage);
     let page = || {
-        let table = Table::paged("Templates", &templates)
+        let table = Sorted::page(&templates).named(|one| &one.name).by("Name", |one| &one.name).by("Saved", |one| one.created_at).table("Templates")
             .column("Name", |one| two_lines(link(project.template(&one.name), &one.name), one.instance.display_name.as_ref().map(ToString::to_string)))
             .column("Offering", |one| or_dash(one.instance.offering.as_ref().map(ToString::to_string)))
             .wide()

@@ -87,7 +87,7 @@ fn closed_month(usage: &Usage) -> AnyView {
 fn breakdown(visit: &Visit, usage: &Usage) -> AnyView {
     let cost = |amount| money(amount, usage.currency);
     match visit.form.given("by") {
-        Some("project") => Table::paged("Usage by project", &visit.page_of(&usage.by_project))
+        Some("project") => Sorted::all(&usage.by_project).by("Project", |used| &used.project).by("GPU-hours", |used| used.gpu_seconds).by("Cost", |used| used.amount).table("Usage by project")
             .column("Project", |used| used.project.clone())
             .number("GPU-hours", |used| gpu_hours(used.gpu_seconds))
             .number("Cost", |used| cost(used.amount))
@@ -97,7 +97,7 @@ fn breakdown(visit: &Visit, usage: &Usage) -> AnyView {
             .number("GPU-hours", |used| gpu_hours(used.gpu_seconds))
             .number("Cost", |used| cost(used.amount))
             .view(),
-        Some("line") => Table::paged("Usage by line", &visit.page_of(&usage.lines))
+        Some("line") => Sorted::all(&usage.lines).by("Project", |line| &line.project).by("Cost", |used| used.amount).table("Usage by line")
             .column("Project", |line| line.project.clone())
             .column("For", |line| or_dash(line.offering.clone().or_else(|| line.storage_class.clone())))
             .wide()
@@ -106,7 +106,7 @@ fn breakdown(visit: &Visit, usage: &Usage) -> AnyView {
             .number("Price", |line| price(line.unit_price, usage.currency))
             .number("Cost", |line| cost(line.amount))
             .view(),
-        Some("reservation") => Table::paged("Usage by reservation", &visit.page_of(&usage.by_reservation))
+        Some("reservation") => Sorted::all(&usage.by_reservation).by("Reservation", |used| &used.reservation).by("GPU-hours", |used| used.gpu_seconds).by("Cost", |used| used.amount).table("Usage by reservation")
             .column("Reservation", |used| strong(&used.reservation))
             .wide()
             .column("Project", |used| used.project.clone())
@@ -115,7 +115,7 @@ fn breakdown(visit: &Visit, usage: &Usage) -> AnyView {
             .number("GPU-hours", |used| gpu_hours(used.gpu_seconds))
             .number("Cost", |used| cost(used.amount))
             .or(view! { <p class="faint">"No reservation was charged in this month."</p> }),
-        Some("volume") => Table::paged("Usage by volume", &visit.page_of(&usage.by_volume))
+        Some("volume") => Sorted::all(&usage.by_volume).by("Volume or snapshot", |used| &used.volume).by("GiB-hours", |used| used.gib_seconds).by("Cost", |used| used.amount).table("Usage by volume")
             .column("Volume or snapshot", |used| strong(&used.volume))
             .wide()
             .column("Project", |used| used.project.clone())
@@ -124,7 +124,7 @@ fn breakdown(visit: &Visit, usage: &Usage) -> AnyView {
             .number("GiB-hours", |used| gpu_hours(used.gib_seconds))
             .number("Cost", |used| cost(used.amount))
             .or(view! { <p class="faint">"No volume or snapshot was charged in this month."</p> }),
-        _ => Table::paged("Usage by instance", &visit.page_of(&usage.by_instance))
+        _ => Sorted::all(&usage.by_instance).named(|used| &used.instance).by("Instance", |used| &used.instance).by("GPU-hours", |used| used.gpu_seconds).by("Cost", |used| used.amount).table("Usage by instance")
             .column("Instance", |used| view! { <strong>{used.instance.clone()}</strong> })
             .wide()
             .column("Project", |used| used.project.clone())

@@ -9,7 +9,7 @@ async fn load(tenant: &Tenant, kind: VolumeKind) -> Result<berth_wire::Page<Volu
     tenant
         .services
         .compute
-        .volumes(&tenant.ctx, &tenant.org, &tenant.project_ref()?, kind, &tenant.paging())
+        .volumes(&tenant.ctx, &tenant.org, &tenant.project_ref()?, kind, &tenant.sortable_paging())
         .await
 }
 
@@ -26,7 +26,7 @@ pub async fn show(tenant: Tenant) -> Reply {
     let (volumes, project) = (load(&tenant, VolumeKind::Volume).await?, tenant.project_paths()?);
     let lede = format!("Disks of the project {} that outlive its instances.", tenant.project()?.name);
     let page = || {
-        let table = Table::paged("Volumes", &volumes)
+        let table = Sorted::page(&volumes).named(|one| &one.name).by("Name", |one| &one.name).by("State", |one| one.state).by("Size", |one| one.size_gib).by("Created", |one| one.created_at).table("Volumes").choosing(project.delete_volumes(), &[("volumes", "Delete")], |one| ticking(&tenant, one))
             .keyed(|volume| volume.id)
             .column("Name", |volume| two_lines(link(project.volume(&volume.name), &volume.name), volume.shared.then(|| "Shared".to_owned())))
             .column("State", standing)
@@ -52,7 +52,7 @@ pub async fn snapshots(tenant: Tenant) -> Reply {
     let (snapshots, project) = (load(&tenant, VolumeKind::Snapshot).await?, tenant.project_paths()?);
     let unless = tenant.lacks(Permission::InstanceManage);
     let page = || {
-        let table = Table::paged("Snapshots", &snapshots)
+        let table = Sorted::page(&snapshots).named(|one| &one.name).by("Name", |one| &one.name).by("Size", |one| one.size_gib).by("Taken", |one| one.created_at).table("Snapshots").choosing(project.delete_volumes(), &[("snapshots", "Delete")], |one| ticking(&tenant, one))
             .keyed(|snapshot| snapshot.id)
             .column("Name", |snapshot| two_lines(strong(&snapshot.name), snapshot.source.as_ref().map(|volume| format!("Of {volume}"))))
             .column("State", standing)
@@ -78,4 +78,8 @@ pub async fn snapshots(tenant: Tenant) -> Reply {
             .body((tabs(&project), table))
     };
     tenant.render(page).await
+}
+
+fn ticking(tenant: &Tenant, volume: &Volume) -> Option<(String, String)> {
+    tenant.lacks(Permission::InstanceManage).is_none().then(|| (volume.id.to_string(), volume.name.clone()))
 }

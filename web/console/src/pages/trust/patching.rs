@@ -56,7 +56,7 @@ pub(super) fn advisories(report: &TrustReport) -> AnyView {
         .number("Since", |one| when(one.since))
         .number("Time to patch", |one| {
             let took = one.seconds_to_patch.map(|seconds| duration(Duration::seconds(seconds)));
-            or_dash(took.or(one.deadline.map(|deadline| format!("Due {}", date(deadline)))))
+            or_dash(took.or(one.deadline.map(|deadline| format!("Due {}", local_date(deadline)))))
         })
         .or(view! { <Empty icon=LuShieldCheck title="No advisories" text=text /> });
     Card::new("Advisories")

@@ -42,7 +42,7 @@ pub async fn show(tenant: Tenant) -> Reply {
             proof(&report),
         ];
         Page::new("Trust")
-            .lede("How your work is isolated, patched and cleaned, and who has had access, from Berth's records as they are now.")
+            .lede("How your work is isolated, patched and cleaned, and who has had access, from the records as they are now.")
             .badges(view! { <Simulated when=report.simulated /> })
             .actions(view! { <a class="button" href=export download=""><Icon icon=LuDownload /> "Signed report"</a> })
             .body((broken, cut, stats, cards))
@@ -80,7 +80,7 @@ fn instances(report: &TrustReport) -> AnyView {
             view! { <Empty icon=LuBox title="No instances" text="Each one that has a node appears here." /> },
         );
     Card::new("Isolation")
-        .note("A shared host may have other orgs on it. Berth does not say whether it has.")
+        .note("A shared host may have other orgs on it. This page does not say whether it has.")
         .body(table)
 }
 
@@ -123,7 +123,7 @@ fn access(report: &TrustReport) -> AnyView {
         .column("Access", |grant| grant.access.label())
         .column("State", |grant| state(grant.state))
         .number("Asked", |grant| when(grant.created_at))
-        .or(view! { <Empty icon=LuLifeBuoy title="No grants" text="No operator has asked for access through Berth." /> });
+        .or(view! { <Empty icon=LuLifeBuoy title="No grants" text="No operator has asked for access." /> });
     let visits = Table::new("Direct access by staff", &report.staff_access)
         .column("Who", |visit| or_dash(visit.actor_name.clone()))
         .column("How", |visit| two_lines(mono(&visit.how), visit.target_name.clone()))
@@ -132,7 +132,7 @@ fn access(report: &TrustReport) -> AnyView {
         .number("When", |visit| when(visit.occurred_at))
         .or(view! { <Empty icon=LuTerminal title="None reported" text="No cluster has reported any." /> });
     let note =
-        "Into your pods, past Berth. This shows only what the operator's Kubernetes clusters report to it.";
+        "Into your pods, without a grant. This shows only what the operator's Kubernetes clusters report.";
     (Card::new("Support grants").body(grants), Card::new("Direct access by staff").note(note).body(visits))
         .into_any()
 }

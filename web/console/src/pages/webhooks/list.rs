@@ -4,10 +4,14 @@ use super::webhook::health;
 use crate::pages::prelude::*;
 
 pub async fn show(tenant: Tenant) -> Reply {
-    let webhooks = tenant.services.webhooks.list(&tenant.ctx, &tenant.org, &tenant.paging()).await?;
+    let webhooks = tenant.services.webhooks.list(&tenant.ctx, &tenant.org, &tenant.sortable_paging()).await?;
     let paths = tenant.paths();
     let page = || {
-        let table = Table::paged("Webhooks", &webhooks)
+        let table = Sorted::page(&webhooks)
+            .named(|one| &one.name)
+            .by("Name", |one| &one.name)
+            .by("Created", |one| one.created_at)
+            .table("Webhooks")
             .keyed(|webhook| webhook.id)
             .column("Name", |webhook| {
                 // The rest of a URL is long, and often a secret.
@@ -32,7 +36,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                 />
             });
         Page::new("Webhooks")
-            .lede("Berth posts this org's events to your URLs, signed as Standard Webhooks specifies.")
+            .lede("This org's events are posted to your URLs, signed as Standard Webhooks specifies.")
             .live()
             .actions(view! {
                 <LinkButton href=paths.new_webhook() label="New webhook" icon=LuPlus look=Look::Primary />

@@ -77,14 +77,14 @@ fn trouble(webhook: &Webhook) -> Option<AnyView> {
         (Some(reason), _) => (
             Tone::Bad,
             format!(
-                "Berth disabled it. {} Enable it once that is mended, and replay what failed.",
+                "It was disabled. {} Enable it once that is mended, and replay what failed.",
                 reason.explanation()
             ),
         ),
         (None, Some(since)) if webhook.enabled => (
             Tone::Warning,
             format!(
-                "Every attempt has failed since {}. After three days of that, Berth disables it.",
+                "Every attempt has failed since {}. After three days of that, it is disabled.",
                 exact_time(since)
             ),
         ),

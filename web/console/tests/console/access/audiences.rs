@@ -11,14 +11,15 @@ pub enum For {
     Operators(Permission),
 }
 
-const PUBLIC: &str = "/check-mail /forgot-password /invitation /mailbox /pricing /reset-password /setup
+const PUBLIC: &str =
+    "/check-mail /forgot-password /invitation /mailbox /order/{offering} /pricing /reset-password /setup
     /sign-in /sign-in/passkey /sign-in/second-factor /sign-out /sign-up /sso /sso/callback /sso/sign-in
     /sso/{org}/callback /status /v1/docs /v1/docs/{section}";
 
 const PERSONAL: &str = "/ /account /browsers/{browser}/sign-out /change-address /change-password /confirm /confirm/sso
     /device /factors/{factor}/remove /leave/{org} /link-provider /needs-second-factor /needs-sso /new-authenticator
     /new-org /new-passkey /new-token /recovery-codes /security /sign-out-others /sso/link /sso/{org}/link /terms
-    /ports/{port} /new-address /new-ssh-key /ssh-keys /ssh-keys/{key}/delete /tokens /tokens/{token}/delete /providers/{provider}/unlink";
+    /notifications /preferences /ports/{port} /new-address /new-ssh-key /ssh-keys /ssh-keys/{key}/delete /tokens /tokens/{token}/delete /providers/{provider}/unlink";
 
 /// The permission to GET, the permission to POST, and the paths.
 pub type Needs = &'static [(Permission, Permission, &'static str)];
@@ -26,7 +27,7 @@ pub type Needs = &'static [(Permission, Permission, &'static str)];
 /// Under `/orgs/{org}`. `/P` is a project, and `/A` a service account.
 #[rustfmt::skip]
 const IN_ORGS: Needs = &[
-    (OrgRead, OrgUpdate, "/ /catalog /events /network /policy /projects /quotas /reservations /settings /support"),
+    (OrgRead, OrgUpdate, "/ /catalog /events /network /policy /projects /quotas /reservations /search /settings /support"),
     (OrgRead, AccessManage, "/A /bindings /groups /groups/{group} /members /members/{member} /roles /roles/{role}
         /service-accounts"),
     (AccessManage, AccessManage, "/bindings/{binding}/delete /groups/{group}/delete
@@ -38,7 +39,7 @@ const IN_ORGS: Needs = &[
     (InstanceRead, InstanceRead, "/P/instances /P/instances/{instance} /P/instances/{instance}/logs /receipts /receipts/{receipt}
         /P/clusters /P/clusters/{cluster} /P/clusters/{cluster}/kubeconfig
         /P/secrets /P/snapshots /P/templates /P/templates/{template} /P/volumes /P/volumes/{volume}"),
-    (InstanceManage, InstanceManage, "/P/new-instance /P/instances/{instance}/delete /P/instances/{instance}/start
+    (InstanceManage, InstanceManage, "/P/change-instances /P/delete-volumes /P/new-instance /P/instances/{instance}/delete /P/instances/{instance}/start
         /P/instances/{instance}/stop /P/instances/{instance}/report /P/instances/{instance}/terminal
         /P/instances/{instance}/new-port /P/instances/{instance}/ports/{port} /P/instances/{instance}/ports/{port}/delete
         /P/new-cluster /P/clusters/{cluster}/delete /P/clusters/{cluster}/rerun /P/clusters/{cluster}/resize
@@ -78,7 +79,8 @@ const IN_ADMIN: Needs = &[
         /sites/{site}/power-budget /sites/{site}/racks/{rack}/power-budget"),
     (FleetRead, FleetManage, "/rollouts /rollouts/{rollout} /rollouts/{rollout}/cancel /rollouts/{rollout}/pause
         /rollouts/{rollout}/resume /rollouts/{rollout}/roll-back"),
-    (FleetManage, FleetManage, "/new-rollout"),
+    (FleetManage, FleetManage, "/change-nodes /new-rollout"),
+    (FleetRead, FleetRead, "/acknowledge-findings /checklist /search"),
     (FleetRead, FleetManage, "/findings /findings/{finding} /clusters/{cluster}/audit-webhook
         /clusters/{cluster}/audit-webhook/delete"),
     (FleetRead, FleetManage, "/fabrics /fabrics/{fabric}"),
@@ -106,9 +108,10 @@ const IN_ADMIN: Needs = &[
     (QuotaManage, QuotaManage, "/orgs/{org}/quota /orgs/{org}/quota-requests/{request} /orgs/{org}/restriction
         /orgs/{org}/reservation-limits"),
     (SupportRequest, SupportRequest, "/orgs/{org}/support /support"),
-    (UserManage, UserManage, "/invite /users /users/{user}/disable /users/{user}/standing"),
+    (UserManage, UserManage, "/answer-sign-ups /invite /users /users/{user}/disable /users/{user}/standing"),
     (UserManage, InstallationManage, "/users/{user}"),
-    (InstallationManage, InstallationManage, "/new-terms /sign-up /sso /sso/delete /users/{user}/reset-factors"),
+    (InstallationManage, InstallationManage, "/brand /brand/logo /brand/logo/delete /new-terms /sign-up /sso /sso/delete
+        /test-mail /users/{user}/reset-factors"),
     (AuditRead, AuditRead, "/audit /audit/export"),
 ];
 

@@ -1,6 +1,7 @@
 //! Walks every route as every kind of caller, who must get in exactly where their permissions say.
 
 pub mod audiences;
+mod every_page;
 mod furniture;
 
 use std::{collections::BTreeSet, sync::Arc};

@@ -36,7 +36,7 @@ pub async fn show(mut operator: Operator) -> Reply {
                 <PickFilter name="purchase" label="Purchase" choices=labelled(&[Purchase::OnDemand, Purchase::Spot]) />
                 <PickFilter name="region" label="Region" any="Any region" choices=regions />
                 <SearchFilter name="org" label="For the org" />
-                <TimeFilter name="ends_at" label="Stops at (UTC)" />
+                <TimeFilter name="ends_at" label="Stops at" />
             </Filters>
             <FilterErrors />
             {placement.as_ref().map(answer)}

@@ -28,8 +28,8 @@ pub async fn show(operator: Operator) -> Reply {
                 </div>
                 <Input name="watts" label="Limit in watts" kind="number" hint="Below the standing budget, if there is one." />
                 <div class="pair">
-                    <Input name="starts_at" label="Starts (UTC)" kind="datetime-local" optional=true hint="Without a time, now." />
-                    <Input name="ends_at" label="Ends (UTC)" kind="datetime-local" />
+                    <Input name="starts_at" label="Starts" kind="datetime-local" optional=true hint="Without a time, now." />
+                    <Input name="ends_at" label="Ends" kind="datetime-local" />
                 </div>
                 <Input name="reason" label="Reason" />
             </PostForm>

@@ -90,8 +90,8 @@ pub fn wish_fields(regions: Vec<Choice>) -> AnyView {
             <Select name="region" label="Region" blank="Any with room" choices=regions />
         </div>
         <div class="pair">
-            <Input name="starts_at" label="Starts (UTC)" kind="datetime-local" />
-            <Input name="ends_at" label="Ends (UTC)" kind="datetime-local" hint="From an hour to 5 years later." />
+            <Input name="starts_at" label="Starts" kind="datetime-local" />
+            <Input name="ends_at" label="Ends" kind="datetime-local" hint="From an hour to 5 years later." />
         </div>
         <Tick name="one_fabric" label="All on one fabric" note="For work that spans nodes." />
     }

@@ -14,7 +14,7 @@ pub async fn show(tenant: Tenant) -> Reply {
             false => "Cancelling now is free.".to_owned(),
         };
         let stopped = (reservation.used > 0)
-            .then(|| format!(" Berth stops the {} in it.", count(reservation.used, "instance")));
+            .then(|| format!(" This stops the {} in it.", count(reservation.used, "instance")));
         let loss = format!("{cost} Its capacity goes back on sale at once.{}", stopped.unwrap_or_default());
         let (back, unless) = (tenant.paths().reservation(reservation.id), shown::unchangeable(&reservation));
         let label = format!("Type {} to confirm", reservation.name);

@@ -31,7 +31,7 @@ pub async fn show(mut tenant: Tenant) -> Reply {
         let lede = format!("It ends on {}. The added time is a new purchase, at today's price.", minute(end));
         form_page(&tenant, "Extend", &reservation).lede(lede).body(view! {
             <PostForm submit="Extend" cancel=back remedy=remedy(&tenant) summary=summary.into_any() unless=unless>
-                <Input name="ends_at" label="New end (UTC)" kind="datetime-local" />
+                <Input name="ends_at" label="New end" kind="datetime-local" />
             </PostForm>
         })
     };

@@ -16,7 +16,7 @@ async fn open_quotes(tenant: &Tenant) -> Result<Vec<Quote>> {
 pub async fn show(tenant: Tenant) -> Reply {
     let (compute, paths) = (&tenant.services.compute, tenant.paths());
     let (calendar, quotes) = (Calendar::load(&tenant).await?, open_quotes(&tenant).await?);
-    let (all, paging) = (ReservationFilter::default(), tenant.paging());
+    let (all, paging) = (ReservationFilter::default(), tenant.sortable_paging());
     let booked = match tenant.holds(Permission::OrderRead) {
         true => Some(compute.reservations(&tenant.ctx, Scope::Org(&tenant.org), &all, &paging).await?),
         false => None,
@@ -32,7 +32,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                 .body(shown::quote_columns(table).view())
         });
         let booked = booked.as_ref().filter(|booked| !booked.items.is_empty()).map(|booked| {
-            let table = Table::paged("Reservations", booked);
+            let table = shown::sorted(booked);
             let table = shown::table(
                 table,
                 |one| paths.reservation(one.id),

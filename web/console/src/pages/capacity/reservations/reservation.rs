@@ -1,6 +1,7 @@
 //! One reservation: its use, its cost, and the buttons that change it.
 
 use berth_wire::{
+    catalog::Isolation,
     compute::{Instance, InstanceFilter},
     reservations::{Reservation, ReservationState},
     usage::UsageQuery,
@@ -27,6 +28,9 @@ pub async fn show(tenant: Tenant) -> Reply {
         true => Some(tenant.services.billing.usage(&tenant.ctx, &tenant.org, &UsageQuery::default()).await?),
         false => None,
     };
+    let offering = reservation.offering.parse().map_err(berth_kernel::Error::internal)?;
+    let listing = tenant.services.compute.listing(&tenant.ctx, &offering, &Default::default()).await?;
+    let takes_a_cluster = listing.offering.isolation == Isolation::DedicatedNode && reservation.count > 1;
     let page = || {
         let this_month = usage.as_ref().map(|usage| {
             let own = usage.by_reservation.iter().filter(|used| used.reservation_id == reservation.id);
@@ -43,7 +47,7 @@ pub async fn show(tenant: Tenant) -> Reply {
                 shown::size(reservation.count, &reservation.offering),
                 reservation.region
             ))
-            .actions(buttons(&tenant, &reservation))
+            .actions(buttons(&tenant, &reservation, takes_a_cluster))
             .body(view! {
                 {shown::notices(&reservation)}
                 <dl class="stats">{shown::stats(&reservation)} {this_month}</dl>
@@ -84,8 +88,9 @@ fn is_too_far(tenant: &Tenant, reservation: &Reservation) -> bool {
     deadline(reservation) > tenant.now() + berth_compute::LONGEST_WAIT
 }
 
-/// The order form of a project in which the caller can use it. Before its start, the order is set to wait.
-fn order_form(tenant: &Tenant, reservation: &Reservation) -> Option<String> {
+/// The order form of a project in which the caller can use it. With `nodes` it is for a cluster. Before
+/// its start, the order is set to wait.
+fn order_form(tenant: &Tenant, reservation: &Reservation, nodes: Option<i32>) -> Option<String> {
     let users = reservation.shared_with.as_ref().map(|others| shown::users(reservation, others));
     let project = tenant.project.iter().chain(&tenant.projects).find(|project| {
         tenant.holds_in(Permission::InstanceManage, project.id)
@@ -93,6 +98,7 @@ fn order_form(tenant: &Tenant, reservation: &Reservation) -> Option<String> {
     })?;
     let fields = [
         ("offering", Some(reservation.offering.clone())),
+        ("nodes", nodes.map(|nodes| nodes.to_string())),
         ("purchase", Some("reserved".to_owned())),
         ("reservation", Some(reservation.name.clone())),
         (
@@ -100,20 +106,29 @@ fn order_form(tenant: &Tenant, reservation: &Reservation) -> Option<String> {
             (reservation.state == ReservationState::Upcoming).then(|| field_time(deadline(reservation))),
         ),
     ];
-    Some(paths::with_query(&tenant.paths().project(&project.name).new_instance(), fields))
+    let project = tenant.paths().project(&project.name);
+    Some(paths::with_query(
+        &if nodes.is_some() { project.new_cluster() } else { project.new_instance() },
+        fields,
+    ))
 }
 
-fn buttons(tenant: &Tenant, reservation: &Reservation) -> AnyView {
+fn buttons(tenant: &Tenant, reservation: &Reservation, takes_a_cluster: bool) -> AnyView {
     let (here, over) = (tenant.paths().reservation(reservation.id), shown::unchangeable(reservation));
     let (unless, form) =
-        (tenant.lacks(Permission::BillingManage).or(over.clone()), order_form(tenant, reservation));
+        (tenant.lacks(Permission::BillingManage).or(over.clone()), order_form(tenant, reservation, None));
     let no_order = over
         .or_else(|| is_too_far(tenant, reservation).then(|| TOO_FAR.to_owned()))
         .or_else(|| form.is_none().then(|| "You cannot order in a project that it is open to.".to_owned()));
+    let cluster = takes_a_cluster.then(|| {
+        let href = order_form(tenant, reservation, Some((reservation.count - reservation.used).max(1)));
+        view! { <LinkButton href=href.unwrap_or_default() label="Order a cluster" icon=LuBoxes unless=no_order.clone() /> }
+    });
     view! {
         <LinkButton href=format!("{here}/cancel") label="Cancel" icon=LuX look=Look::Danger unless=unless.clone() />
         <LinkButton href=format!("{here}/share") label="Share" icon=LuUsers unless=unless.clone() />
         <LinkButton href=format!("{here}/extend") label="Extend" icon=LuCalendarPlus unless=unless />
+        {cluster}
         <LinkButton href=form.unwrap_or_default() label="Order an instance" icon=LuPlus look=Look::Primary unless=no_order />
     }
     .into_any()

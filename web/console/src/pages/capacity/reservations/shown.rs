@@ -125,7 +125,7 @@ pub fn notices(reservation: &Reservation) -> AnyView {
     let (now, until) = (scene().now, reservation.usable_until);
     let short = (reservation.short > 0 && !is_over(reservation)).then(|| {
         let text = format!(
-            "Berth cannot deliver {} of its {} now. That part is not charged, and unless it is due to \
+            "The operator cannot deliver {} of its {} now. That part is not charged, and unless it is due to \
              maintenance that was announced in time, it counts against the SLA.",
             grouped(reservation.short),
             count(reservation.count, "instance")
@@ -212,4 +212,14 @@ pub fn details(reservation: &Reservation) -> AnyView {
 pub fn users(reservation: &Reservation, others: &[String]) -> Vec<String> {
     let others = others.iter().filter(|name| **name != reservation.project);
     std::iter::once(&reservation.project).chain(others).cloned().collect()
+}
+
+pub fn sorted(reservations: &berth_wire::Page<Reservation>) -> Table<'_, Reservation> {
+    Sorted::page(reservations)
+        .named(|one| &one.name)
+        .by("Name", |one| &one.name)
+        .by("State", |one| one.state)
+        .by("Starts", |one| one.starts_at.instant())
+        .by("Price", |one| (one.currency, one.total))
+        .table("Reservations")
 }

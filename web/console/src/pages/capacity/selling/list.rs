@@ -9,13 +9,13 @@ use crate::pages::{capacity::reservations::shown, prelude::*};
 pub async fn show(operator: Operator) -> Reply {
     let (compute, ctx) = (&operator.services.compute, &operator.ctx);
     let filter = read!(operator.form, ReservationFilter { state, offering })?;
-    let booked = compute.reservations(ctx, Scope::Installation, &filter, &operator.paging()).await?;
+    let booked = compute.reservations(ctx, Scope::Installation, &filter, &operator.sortable_paging()).await?;
     let quotes = compute.quotes(ctx, Scope::Installation, WHOLE).await?.items;
     let offerings = operator.services.catalog.offerings(ctx, WHOLE).await?.items;
     let offerings = choices(offerings.iter().map(|offering| &offering.name));
     let page = || {
         let text = "Tenants book from their calendar. If you set filters, clear them.";
-        let table = Table::paged("Reservations", &booked);
+        let table = shown::sorted(&booked);
         let table = shown::table(table, |one| path(&one.org, one.id), ("Org", |one| one.org.clone()))
             .or(view! { <Empty icon=LuCalendarDays title="No reservations" text=text /> });
         Page::new("Reservations")

@@ -52,7 +52,7 @@ pub async fn show(operator: Operator) -> Reply {
                         <Select name="payment" label="Payment" choices=labelled(PaymentPlan::ALL) />
                     </div>
                     {terms::cancellation_fields(usual)}
-                    <Input name="expires_at" label="Expires (UTC)" kind="datetime-local" optional=true hint="Without a time, in 7 days, or sooner if it starts before that." />
+                    <Input name="expires_at" label="Expires" kind="datetime-local" optional=true hint="Without a time, in 7 days, or sooner if it starts before that." />
                     <Input name="note" label="Note" optional=true hint="The org sees it." />
                 </PostForm>
             })

@@ -75,7 +75,10 @@ pub fn facts(account: &BillingAccount) -> Facts {
 /// For the bar above every page.
 pub fn funds_left(tenant: &Tenant, standing: &AccountStanding) -> Option<AnyView> {
     let words = format!("{} left", money(standing.available?, standing.currency));
-    Some(view! { <a class="funds" href=tenant.paths().billing()>{words}</a> }.into_any())
+    Some(
+        view! { <a id="funds" class="funds" data-live="" href=tenant.paths().billing()>{words}</a> }
+            .into_any(),
+    )
 }
 
 pub async fn show(tenant: Tenant) -> Reply {

@@ -1,10 +1,11 @@
 //! One invoice or credit note, for its org or for an operator.
 
+use berth_types::Day;
 use berth_wire::{
     billing::TaxTreatment,
     invoices::{ApproveInvoice, Invoice, InvoiceKind, InvoiceLine, InvoiceState, Statement},
 };
-use time::Duration;
+use time::{Duration, OffsetDateTime};
 
 use super::{customer::Customer, invoices::admin_path, party};
 use crate::pages::prelude::*;
@@ -59,6 +60,10 @@ pub fn lines(content: &Statement, here: Option<&str>, more_sums: impl FnOnce(Fac
     view! { {table.view()} <div class="sums">{sums.view()}</div> }.into_any()
 }
 
+fn last_day(content: &Statement) -> OffsetDateTime {
+    (content.period_end - Duration::SECOND).max(content.period_start)
+}
+
 fn page(page: Page, invoice: &Invoice, list: &str) -> Page {
     let (content, here) = (&invoice.content, format!("{list}/{}", invoice.id));
     let shown = |amount: berth_types::Amount| (!amount.is_zero()).then(|| money(amount, content.currency));
@@ -68,14 +73,13 @@ fn page(page: Page, invoice: &Invoice, list: &str) -> Page {
             .maybe("Credited", shown(-invoice.credited))
             .maybe("Due", is_payable.then(|| strong(money(invoice.due, content.currency))))
     });
-    let last_day = (content.period_end - Duration::SECOND).max(content.period_start);
     let tax = match content.tax_treatment {
         TaxTreatment::Standard => None,
         TaxTreatment::ReverseCharge => Some("Reverse charge: the buyer accounts for the tax."),
         TaxTreatment::Exempt => Some("The buyer is exempt."),
     };
     let facts = Facts::new()
-        .row("Period", format!("{} to {}", date(content.period_start), date(last_day)))
+        .row("Period", format!("{} to {}", date(content.period_start), date(last_day(content))))
         .maybe("Issued", invoice.issued_at.map(date))
         .maybe("Due on", invoice.due_at.filter(|_| is_payable).map(date))
         .maybe("Corrects", invoice.corrects_id.map(|id| link(format!("{list}/{id}"), "The invoice")))
@@ -118,7 +122,15 @@ pub async fn own(tenant: Tenant) -> Reply {
             let unless = tenant.lacks(Permission::BillingManage);
             view! { <ActionButton action=action fields=fields label="Pay by card" icon=LuCreditCard look=Look::Primary unless=unless /> }
         });
-        let actions = view! { {downloads(&here)} <LinkButton href=format!("{here}/focus") label="FOCUS" icon=LuDownload /> {pay} };
+        let days = [("from", invoice.content.period_start), ("through", last_day(&invoice.content))];
+        let costs = paths::with_query(
+            &tenant.paths().costs(),
+            days.map(|(name, time)| (name, Some(Day::from(time).to_string()))),
+        );
+        let unless = tenant.lacks(Permission::UsageRead);
+        let compare =
+            view! { <LinkButton href=costs label="See what changed" icon=LuChartColumn unless=unless /> };
+        let actions = view! { {compare} {downloads(&here)} <LinkButton href=format!("{here}/focus") label="FOCUS" icon=LuDownload /> {pay} };
         page(Page::new(title(&invoice)).under("Invoices", &list).actions(actions), &invoice, &list)
     };
     tenant.render(page).await

@@ -39,12 +39,11 @@ pub async fn own(tenant: Tenant) -> Reply {
     let found = tenant
         .services
         .billing
-        .invoices(&tenant.ctx, Scope::Org(&tenant.org), &filter, &tenant.paging())
+        .invoices(&tenant.ctx, Scope::Org(&tenant.org), &filter, &tenant.sortable_paging())
         .await?;
     let list = tenant.paths().invoices();
     let page = || {
-        let table =
-            table(Table::paged("Invoices", &found), |invoice| format!("{list}/{}", invoice.id), false);
+        let table = table(sorted(&found), |invoice| format!("{list}/{}", invoice.id), false);
         Page::new("Invoices")
             .lede("One for each calendar month, in UTC.")
             .body((filters(&InvoiceState::ALL[1..]), table))
@@ -57,13 +56,22 @@ pub async fn all(operator: Operator) -> Reply {
     let found = operator
         .services
         .billing
-        .invoices(&operator.ctx, Scope::Installation, &filter, &operator.paging())
+        .invoices(&operator.ctx, Scope::Installation, &filter, &operator.sortable_paging())
         .await?;
     let page = || {
-        let table = table(Table::paged("Invoices", &found), admin_path, true);
+        let table = table(sorted(&found), admin_path, true);
         Page::new("Invoices")
             .lede("Every org's, newest first. Drafts wait for your review.")
             .body((filters(InvoiceState::ALL), table))
     };
     operator.render(page).await
+}
+
+fn sorted(invoices: &berth_wire::Page<Invoice>) -> Table<'_, Invoice> {
+    Sorted::page(invoices)
+        .by("Org", |one| &one.org)
+        .by("Month", |one| one.content.period_start)
+        .by("Total", |one| (one.content.currency, one.content.total))
+        .by("Due", |one| (one.content.currency, one.due))
+        .table("Invoices")
 }

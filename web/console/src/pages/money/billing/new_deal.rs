@@ -32,8 +32,8 @@ pub async fn show(operator: Operator) -> Reply {
                     <Input name="percent_off" label="Or percent off" optional=true />
                 </div>
                 <div class="pair">
-                    <Input name="starts_at" label="Starts (UTC)" kind="datetime-local" optional=true hint="Without a time, at once." />
-                    <Input name="ends_at" label="Ends (UTC)" kind="datetime-local" optional=true />
+                    <Input name="starts_at" label="Starts" kind="datetime-local" optional=true hint="Without a time, at once." />
+                    <Input name="ends_at" label="Ends" kind="datetime-local" optional=true />
                 </div>
             </PostForm>
         })

@@ -55,7 +55,7 @@ pub async fn show(mut tenant: Tenant) -> Reply {
     );
     let page = || {
         let report = answer.as_ref().map(|(costs, query)| {
-            view! { <dl class="stats">{stats(costs)}</dl> {spend(&tenant, costs, query)} {idle(&tenant, costs)} }
+            view! { <dl class="stats">{stats(costs)}</dl> {spend(costs, query)} {idle(&tenant, costs)} }
         });
         Page::new("Cost explorer")
             .lede("Usage at your prices, before credits and tax. Days are in UTC.")
@@ -105,7 +105,7 @@ fn stats(costs: &Costs) -> AnyView {
     .into_any()
 }
 
-fn spend(visit: &Visit, costs: &Costs, query: &CostQuery) -> AnyView {
+fn spend(costs: &Costs, query: &CostQuery) -> AnyView {
     if costs.groups.is_empty() {
         let text = "Choose other days, or clear the filters.";
         return Card::new("Daily spend")
@@ -133,8 +133,14 @@ fn spend(visit: &Visit, costs: &Costs, query: &CostQuery) -> AnyView {
             None => text.into_any(),
         }
     };
-    let (cost, shown) = (|amount: Amount| money(amount, costs.currency), visit.page_of(&groups));
-    let table = Table::paged("Costs by group", &shown)
+    let cost = |amount: Amount| money(amount, costs.currency);
+    let table = Sorted::all(&groups)
+        .by("GPU-hours", |row| row.1.gpu_seconds)
+        .by("Idle", |row| row.1.idle_amount)
+        .by("Before", |row| row.1.previous_amount)
+        .by("Change", |row| row.1.amount - row.1.previous_amount)
+        .by("Cost", |row| row.1.amount)
+        .table("Costs by group")
         .column(&head, narrowed)
         .wide()
         .number("GPU-hours", |row| gpu_hours(row.1.gpu_seconds))
@@ -142,7 +148,10 @@ fn spend(visit: &Visit, costs: &Costs, query: &CostQuery) -> AnyView {
         .number("Idle", |row| cost(row.1.idle_amount))
         .wide()
         .number("Before", |row| cost(row.1.previous_amount))
-        .number("Change", |row| change(row.1, costs.currency))
+        .number("Change", |row| {
+            let by = row.1.amount.payable(costs.currency) - row.1.previous_amount.payable(costs.currency);
+            two_lines(change(row.1, costs.currency), (!by.is_zero()).then(|| cost(by)))
+        })
         .wide()
         .number("Share", |row| percent(row.1.amount.decimal(), costs.total.amount.decimal()))
         .number("Cost", |row| cost(row.1.amount));

@@ -9,7 +9,7 @@ use crate::pages::prelude::*;
 pub async fn show(operator: Operator) -> Reply {
     let (billing, ctx) = (&operator.services.billing, &operator.ctx);
     let comparison = billing.comparison(ctx).await?;
-    let payments = billing.payments(ctx, Scope::Installation, &operator.paging()).await?;
+    let payments = billing.payments(ctx, Scope::Installation, &operator.sortable_paging()).await?;
     let no_stripe = (!comparison.cards_accepted).then(|| "Stripe is not set up.".to_owned());
     let page = || {
         Page::new("Payments")

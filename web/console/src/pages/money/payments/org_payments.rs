@@ -8,7 +8,7 @@ use crate::pages::prelude::*;
 pub async fn show(operator: Operator) -> Reply {
     let (billing, org) = (&operator.services.billing, operator.param("org")?);
     let account = billing.account(&operator.ctx, &org).await?;
-    let payments = billing.payments(&operator.ctx, Scope::Org(&org), &operator.paging()).await?;
+    let payments = billing.payments(&operator.ctx, Scope::Org(&org), &operator.sortable_paging()).await?;
     let home = paths::admin("orgs", &account.org);
     let page = || {
         Page::new(format!("Payments of {}", account.org))

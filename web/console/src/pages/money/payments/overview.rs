@@ -13,7 +13,7 @@ use crate::pages::prelude::*;
 pub async fn show(tenant: Tenant) -> Reply {
     let (billing, ctx, org) = (&tenant.services.billing, &tenant.ctx, &tenant.org);
     let (account, profile) = (billing.account(ctx, org).await?, billing.payment_profile(ctx, org).await?);
-    let payments = billing.payments(ctx, Scope::Org(org), &tenant.paging()).await?;
+    let payments = billing.payments(ctx, Scope::Org(org), &tenant.sortable_paging()).await?;
     let unpaid = shown::unpaid(&tenant, org).await?;
     let (paths, unless) = (tenant.paths(), shown::no_card_use(&tenant, &profile));
     let page = || {

@@ -8,7 +8,10 @@ use crate::pages::prelude::*;
 pub async fn show(tenant: Tenant) -> Reply {
     let payment = tenant.services.billing.payment(&tenant.ctx, &tenant.org, tenant.param("payment")?).await?;
     let paths = tenant.paths();
-    let onward = || view! { <LinkButton href=paths.billing() label="See the balance" /> };
+    // Someone who came from the price list has paid in order to go on.
+    let wish = tenant.wish.as_ref().filter(|_| payment.state == PaymentState::Succeeded);
+    let order = |offering| view! { <a class="button primary" href=paths::order(offering)>{format!("Order {offering}")}</a> };
+    let onward = || view! { <LinkButton href=paths.billing() label="See the balance" /> {wish.map(order)} };
     tenant
         .render(|| page(&payment, &paths.invoices()).under("Payments", paths.payments()).actions(onward()))
         .await

@@ -58,7 +58,7 @@ pub fn history(
             .then(|| format!("{} went back", money(payment.amount - payment.left, payment.currency)));
         two_lines(money(payment.amount, payment.currency), back)
     };
-    Table::paged("Payments", payments)
+    Sorted::page(payments).named(|one| format!("{} {}", one.description, one.org)).by("Org", |one| &one.org).by("State", |one| one.state).by("Amount", |one| (one.currency, one.amount)).by("Started", |one| one.created_at).table("Payments")
         .keyed(|payment| payment.id)
         .column("Payment", |payment| link(path(payment), &payment.description))
         .each(with_org.then_some(()), |table, ()| table.column("Org", |payment| payment.org.to_string()))

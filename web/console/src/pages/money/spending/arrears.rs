@@ -18,9 +18,9 @@ fn badges(org: &Arrears) -> AnyView {
 }
 
 pub async fn show(operator: Operator) -> Reply {
-    let arrears = operator.services.compute.arrears(&operator.ctx, &operator.paging()).await?;
+    let arrears = operator.services.compute.arrears(&operator.ctx, &operator.sortable_paging()).await?;
     let page = || {
-        let table = Table::paged("Arrears", &arrears)
+        let table = Sorted::page(&arrears).named(|one| &one.org).by("Org", |one| &one.org).by("Invoiced and unpaid", |one| (one.currency, one.owed)).by("Overdue since", |one| one.overdue_since).table("Arrears")
             .column("Org", |org| {
                 let name = link(format!("{}/standing", paths::admin("orgs", &org.org)), org.org.as_str());
                 two_lines(name, Some(sentence_case(org.kind.as_str())))

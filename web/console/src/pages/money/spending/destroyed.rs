@@ -13,7 +13,7 @@ pub(super) fn table(destroyed: &berth_wire::Page<Destroyed>) -> AnyView {
         .number("Size", |one| or_dash(one.size_gib.map(gib)))
         .wide()
         .number("Destroyed", |one| when(one.destroyed_at))
-        .or(view! { <Empty icon=LuArchive title="Nothing was destroyed" text="Berth destroys data only when an org closes or does not pay." /> })
+        .or(view! { <Empty icon=LuArchive title="Nothing was destroyed" text="Data is destroyed only when an org closes or does not pay." /> })
 }
 
 pub async fn show(tenant: Tenant) -> Reply {

@@ -121,6 +121,8 @@ pub fn standing_notice(tenant: &Tenant, standing: &AccountStanding) -> Option<An
     let (paths, prepaid) = (tenant.paths(), standing.kind == AccountKind::Prepaid);
     let pay = if prepaid && tenant.holds(Permission::BillingManage) {
         (paths.top_up(), "Top up")
+    } else if matches!(standing.stage, Stage::Reminded | Stage::Refused) {
+        (paths.invoices(), "See the invoices")
     } else {
         (paths.billing(), "See the account")
     };

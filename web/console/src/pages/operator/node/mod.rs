@@ -90,6 +90,7 @@ fn page(operator: &Operator, node: &Node, body: AnyView) -> Page {
         .live()
         .badges(view! { {sale_badge(node)} <Simulated when=node.simulated /> })
         .actions(view! {
+            <LinkButton href=paths::with("/admin/new-incident", "nodes", &node.name) label="Declare an incident" icon=LuSiren unless=unless.clone() />
             <LinkButton href=format!("{here}/remedy") label="Start a remedy" icon=LuWrench unless=no_remedy />
             <LinkButton href=format!("{here}/hold") label="Hold or drain" icon=LuPause unless=unless />
         })

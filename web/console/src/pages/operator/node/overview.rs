@@ -4,7 +4,7 @@ use berth_kernel::Error;
 use berth_wire::{
     PageQuery,
     fleet::{FleetNode, Node},
-    health::{CareFilter, Remedy, Ticket},
+    health::{CareFilter, Fault, Remedy, Ticket},
 };
 
 use super::{page, path};
@@ -20,12 +20,17 @@ pub async fn show(operator: &Operator, sold: &FleetNode) -> Reply {
     let remedy = compute.remedies(ctx, &open, one).await?.items.pop();
     let ticket = compute.tickets(ctx, &open, one).await?.items.pop();
     let divided = compute.layout(ctx, &node.id.into()).await?;
+    let fault = operator.services.fleet.faults(ctx, &node.id.into(), one).await?.items.pop();
+    let fault = fault.filter(|fault| operator.now() - fault.recorded_at < time::Duration::DAY);
     let body = || {
         let shares = Shares::of_node(sold);
         let note = format!("{}{}", if node.slices.is_some() { "Slices: " } else { "" }, shares.words());
         let gpus = Card::new("GPUs").note(note).aside(shares.cells()).body(hardware::gpus(&node.gpus));
         let above = vec![
-            ticket.as_ref().map(ticket_notice),
+            ticket
+                .as_ref()
+                .map(ticket_notice)
+                .or_else(|| fault.as_ref().map(|fault| fault_notice(sold, fault))),
             remedy.as_ref().map(|remedy| remedy_card(operator, remedy)),
             (!node.holds.is_empty()).then(|| holds(operator, node)),
         ];
@@ -39,6 +44,19 @@ fn ticket_notice(ticket: &Ticket) -> AnyView {
     let remedy = Some((paths::admin("tickets", ticket.id), "See the ticket"));
     view! { <Notice tone=Tone::Bad text=format!("{} A repair ticket is open.", ticket.reason) remedy=remedy /> }
         .into_any()
+}
+
+/// What an alert that has led here was about, and whom it touches.
+fn fault_notice(sold: &FleetNode, fault: &Fault) -> AnyView {
+    let orgs =
+        joined(&sold.orgs).map_or("No org is on it now.".to_owned(), |orgs| format!("On it now: {orgs}."));
+    let text = format!(
+        "Its latest fault, {}: {}. {orgs}",
+        relative_time(fault.recorded_at, scene().now),
+        fault.summary.trim_end_matches('.')
+    );
+    let remedy = Some((paths::with(&path(&sold.node), "tab", "health"), "See the evidence"));
+    view! { <Notice tone=Tone::Warning text=text remedy=remedy /> }.into_any()
 }
 
 fn remedy_card(operator: &Operator, remedy: &Remedy) -> AnyView {
