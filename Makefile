@@ -7,7 +7,7 @@ TARGET := $(if $(CARGO_TARGET_DIR),$(abspath $(CARGO_TARGET_DIR)),$(CURDIR)/targ
 # --all-targets would also compile the libraries that have no unit tests a second time, as benchmarks.
 EVERY_TARGET := --bins --tests --examples --bench '*'
 
-.PHONY: run test lint quick-lints provider-lints build bench bench-packing sqlx islands helper
+.PHONY: run test lint quick-lints provider-lints build bench bench-packing screenshots sqlx islands helper
 .NOTPARALLEL:
 
 # Starts a demo installation. Flags go in ARGS: make run ARGS="--empty --nodes 4"
@@ -57,6 +57,12 @@ bench: build
 bench-packing:
 	$(if $(and $(NODES),$(PODS)),,$(error Usage: make bench-packing NODES=FILE PODS=FILE))
 	@cargo run --release --package berth-planner --example packing -- "$$NODES" "$$PODS"
+
+# Rewrites the pictures in docs/images.
+screenshots: islands helper
+	@scripts/install.sh postgres kubernetes provider chromium fonts playwright
+	cargo build --workspace
+	cd playwright && BERTH_SERVER="$(TARGET)/debug/berth-server" npm run tour
 
 # Rewrites .sqlx. Run it after changing a query or a migration.
 sqlx: islands

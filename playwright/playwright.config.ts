@@ -9,7 +9,10 @@ const onPath = ["chromium-headless-shell", "chromium"]
   .find(existsSync);
 
 export default defineConfig({
-  testDir: "tests",
+  projects: [
+    { name: "tests", testDir: "tests" },
+    { name: "tour", testDir: "tour" },
+  ],
   globalSetup: "./support/server.ts",
   forbidOnly: Boolean(process.env.CI),
   fullyParallel: true,
@@ -22,7 +25,7 @@ export default defineConfig({
   use: {
     // Without either, Playwright uses its own download.
     launchOptions: { executablePath: process.env.BERTH_CHROMIUM ?? onPath },
-    viewport: { width: 1360, height: 900 },
+    viewport: { width: 1440, height: 900 },
     contextOptions: { reducedMotion: "reduce" },
     actionTimeout: 30_000,
     screenshot: "only-on-failure",

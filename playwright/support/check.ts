@@ -20,34 +20,52 @@ async function prepare(page: Page) {
 }
 
 /** The results are summed up in the page, because they are large and slow to send. */
-function violations(page: Page, options: Axe.RunOptions = {}) {
-  return page.evaluate(async (options) => {
-    const found = await axe.run({ ...options, resultTypes: ["violations"] });
-    return found.violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`);
-  }, options);
+function violations(page: Page, withSidebar: boolean, options: Axe.RunOptions = {}) {
+  return page.evaluate(
+    async ([withSidebar, options]) => {
+      const context = withSidebar ? document : { exclude: ["#sidebar"] };
+      const found = await axe.run(context, { ...options, resultTypes: ["violations"] });
+      return found.violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`);
+    },
+    [withSidebar, options] as const,
+  );
 }
 
-export async function check(page: Page, kind: string) {
-  const picture = async (variant: string) => {
-    const directory = process.env.BERTH_SCREENSHOTS;
-    const path = `${directory}/${kind.slice(1).replaceAll("/", "_")}.${variant}.png`;
-    if (directory) await page.screenshot({ path, fullPage: true });
-  };
+export async function picture(page: Page, name: string) {
+  const directory = process.env.BERTH_SCREENSHOTS;
+  const path = `${directory}/${name.replace(/^\W+/, "").replace(/[^\w.-]+/g, "_")}.png`;
+  if (directory) await page.screenshot({ path, fullPage: true });
+}
 
+/** At the window's own width, and at 390 pixels. `narrow` looks at the page meanwhile. */
+export async function fits(page: Page, kind: string, narrow = async () => {}) {
+  const width = () => page.evaluate(() => document.documentElement.scrollWidth);
+  const wide = page.viewportSize() ?? { width: 1440, height: 900 };
+  expect.soft(await width(), `${kind} at ${wide.width} px`).toBe(wide.width);
+  await page.setViewportSize({ width: 390, height: 800 });
+  expect.soft(await width(), `${kind} at 390 px`).toBe(390);
+  await narrow();
+  await page.setViewportSize(wide);
+}
+
+/** The sidebar is half of axe's work, so a walk of many pages looks at it only once for each console. */
+export async function check(page: Page, kind: string, withSidebar = true) {
   await prepare(page);
-  expect.soft(await violations(page), `${kind} in light`).toEqual([]);
-  await picture("light");
+  // The one rule that WCAG 2.2 adds to axe is off unless asked for.
+  const rules = { "target-size": { enabled: true } };
+  expect.soft(await violations(page, withSidebar, { rules }), `${kind} in light`).toEqual([]);
+  await picture(page, `${kind}.light`);
 
-  // Only colours differ in the dark.
+  // Only colours differ in the dark, and only sizes and scrolling on a phone.
   await page.emulateMedia({ colorScheme: "dark" });
-  const runOnly = ["color-contrast", "link-in-text-block"];
-  expect.soft(await violations(page, { runOnly }), `${kind} in dark`).toEqual([]);
-  await picture("dark");
+  const colours = { runOnly: ["color-contrast", "link-in-text-block"] };
+  expect.soft(await violations(page, withSidebar, colours), `${kind} in dark`).toEqual([]);
+  await picture(page, `${kind}.dark`);
   await page.emulateMedia({ colorScheme: "light" });
 
-  const wide = page.viewportSize() ?? { width: 1360, height: 900 };
-  await page.setViewportSize({ width: 390, height: 800 });
-  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), `${kind} at 390 px`).toBe(390);
-  await picture("narrow");
-  await page.setViewportSize(wide);
+  await fits(page, kind, async () => {
+    const sizes = { runOnly: ["target-size", "scrollable-region-focusable"] };
+    expect.soft(await violations(page, false, sizes), `${kind} on a phone`).toEqual([]);
+    await picture(page, `${kind}.narrow`);
+  });
 }

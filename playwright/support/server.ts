@@ -12,12 +12,14 @@ export interface Ready {
   checkout_url: string;
   database_url: string;
   operator_token: string;
+  /** The pattern of each address that the consoles answer a GET at. */
+  pages: string[];
   kubeconfig?: string;
   identity_provider?: string;
 }
 
-const root = resolve(import.meta.dirname, "../..");
-const program =
+export const root = resolve(import.meta.dirname, "../..");
+export const program =
   process.env.BERTH_SERVER ?? resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "debug/berth-server");
 
 /** What `doctor` prints. It throws on a breach. */
@@ -57,7 +59,7 @@ export async function launch(...more: string[]) {
     }
     await setTimeout(100);
   }
-  return { berth: JSON.parse(readFileSync(file, "utf8")) as Ready, stop };
+  return { berth: JSON.parse(readFileSync(file, "utf8")) as Ready, stop, server, directory };
 }
 
 export default async function start() {

@@ -1,7 +1,9 @@
 // What people do in the console, for tests to be written in.
 
 import { randomUUID } from "node:crypto";
-import { expect, type Page } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { expect, type Page, test } from "@playwright/test";
+import { picture } from "./check";
 import { type Ready, ready } from "./server";
 
 export const PASSWORD = "demo-password";
@@ -27,8 +29,19 @@ export async function submit(page: Page, button: string, fields: Record<string, 
   await Promise.all([page.waitForEvent("load"), control(page, button).click()]);
 }
 
+/** Follows the sidebar, and first unfolds the link's group if need be. */
+export async function follow(page: Page, name: string) {
+  const link = page.getByRole("link", { name, exact: true, includeHidden: true });
+  const sidebar = page.getByRole("complementary").locator("nav");
+  await sidebar.locator(link).waitFor({ state: "attached" });
+  const folded = sidebar.locator("details:not([open])", { has: link }).locator("summary");
+  if (await folded.count()) await folded.click();
+  await sidebar.locator(link).click();
+}
+
 export async function goTo(page: Page, name: string) {
-  await page.getByRole("complementary").getByRole("link", { name, exact: true }).click();
+  await page.waitForLoadState();
+  await follow(page, name);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
 }
 
@@ -100,4 +113,34 @@ export const figure = (page: Page, label: string) =>
   page.locator(".stat", { has: page.getByText(label, { exact: true }) }).locator(".figure");
 
 /** Waits until the islands run. */
-export const awake = (page: Page) => expect(page.locator(".jump")).not.toHaveAttribute("hidden");
+export const awake = (page: Page) => expect(page.locator("button.jump")).not.toHaveAttribute("hidden");
+
+/** A step of a journey. With BERTH_SCREENSHOTS set, the page that it ends on is saved. */
+export function step(page: Page, title: string, act: () => Promise<void>) {
+  return test.step(title, async () => {
+    await act();
+    await picture(page, `${test.info().title.split(" ", 3).join(" ")} ${Date.now()} ${title}`);
+  });
+}
+
+/** Presses a button, and answers the file that comes. */
+export async function download(page: Page, button: string) {
+  const [file] = await Promise.all([page.waitForEvent("download"), control(page, button).click()]);
+  return { path: await file.path(), text: readFileSync(await file.path(), "utf8") };
+}
+
+/** Types into the palette, and opens the match that has these words. */
+export async function jump(page: Page, typed: string, match: string | RegExp) {
+  await awake(page);
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type(typed);
+  await Promise.all([page.waitForEvent("load"), page.getByRole("option", { name: match }).first().click()]);
+}
+
+/** Follows the bell to the newest notification with these words, once it has come, and opens it. */
+export async function openNotification(page: Page, words: string | RegExp) {
+  await page.getByRole("link", { name: /^Notifications, \d+ unread/ }).click();
+  const open = page.getByRole("row", { name: words }).first().getByRole("button", { name: "Open" });
+  await open.waitFor();
+  await Promise.all([page.waitForEvent("load"), open.click()]);
+}

@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { check } from "../support/check";
 import { expect, test } from "../support/fixtures";
 import { ready } from "../support/server";
 import {
   control,
+  download,
   foundInvoicedOrg,
   goTo,
   OPERATOR,
@@ -227,16 +227,11 @@ test("the audit log marks refusals, and exports what its filter shows", async ({
   const email = await addColleague(page, org, /^Viewer/);
   await signIn(page, email);
   expect((await page.goto(`/orgs/${org}/audit`))?.status()).toBe(403);
-  const download = async (button: string) => {
-    const [file] = await Promise.all([page.waitForEvent("download"), control(page, button).click()]);
-    return readFileSync(await file.path(), "utf8")
-      .trim()
-      .split("\n");
-  };
+  const lines = async (button: string) => (await download(page, button)).text.trim().split("\n");
 
   await signIn(page, `${org}@example.com`);
   await goTo(page, "Audit log");
-  const [header, ...events] = (await download("Export JSON Lines")).map((line) => JSON.parse(line));
+  const [header, ...events] = (await lines("Export JSON Lines")).map((line) => JSON.parse(line));
   expect(events).toHaveLength(header.last);
   await expect(page.locator("pre")).toHaveText(
     `berth-server verify-audit FILE --public-key ${header.public_key}`,
@@ -245,7 +240,7 @@ test("the audit log marks refusals, and exports what its filter shows", async ({
   await page.getByLabel("Outcome").selectOption("Refused");
   await submit(page, "Apply");
   await expect(page.locator("tbody .badge")).toHaveText(["Refused"]);
-  expect(await download("Export CSV")).toEqual([
+  expect(await lines("Export CSV")).toEqual([
     expect.stringContaining("outcome"),
     expect.stringContaining(email),
   ]);

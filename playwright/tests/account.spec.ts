@@ -1,51 +1,15 @@
-import { createHmac } from "node:crypto";
 import type { Page } from "@playwright/test";
 import { check } from "../support/check";
 import { expect, test } from "../support/fixtures";
 import { ready } from "../support/server";
 import { control, goTo, openMail, PASSWORD, signIn, signOut, signUp, submit, unique } from "../support/steps";
+import { totp } from "../support/totp";
 
 const heading = (page: Page) => page.getByRole("heading", { level: 1 });
-
-/** RFC 6238, for the 30 seconds that are `ahead` of the present ones. */
-function totp(key: string, ahead = 0) {
-  const digit = (letter: string) => "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".indexOf(letter);
-  const bits = [...key].map((letter) => digit(letter).toString(2).padStart(5, "0")).join("");
-  const secret = Buffer.from((bits.match(/.{8}/g) ?? []).map((byte) => Number.parseInt(byte, 2)));
-  const step = Buffer.alloc(8);
-  step.writeBigUInt64BE(BigInt(Math.floor(Date.now() / 30_000) + ahead));
-  const digest = createHmac("sha1", secret).update(step).digest();
-  const number = digest.readUInt32BE(digest.readUInt8(19) & 15) & 0x7fffffff;
-  return String(number % 1_000_000).padStart(6, "0");
-}
 
 async function givePassword(page: Page, email: string, password = PASSWORD) {
   await submit(page, "Sign in", { "E-mail address": email, Password: password });
 }
-
-test("the pages around signing in are accessible in light and dark, and fit 390 pixels", async ({ page }) => {
-  const paths = ["/sign-in/passkey", "/sso", "/sso/callback", "/forgot-password", "/check-mail"];
-  for (const path of [...paths, "/reset-password"]) {
-    await page.goto(`${path}?token=none`);
-    await check(page, path);
-  }
-});
-
-test("so are the personal ones", async ({ page }) => {
-  test.slow();
-  await signUp(page);
-  const forms = [
-    "/change-address",
-    "/change-password",
-    "/new-authenticator",
-    "/new-passkey",
-    "/link-provider",
-  ];
-  for (const path of ["/account", "/security", "/confirm", "/device", "/new-address?token=none", ...forms]) {
-    expect((await page.goto(path))?.status(), path).toBe(200);
-    await check(page, path.replace(/\?.*/, ""));
-  }
-});
 
 test.describe("without JavaScript", () => {
   test.use({ javaScriptEnabled: false });
@@ -92,6 +56,7 @@ test("an authenticator app is asked for at sign-in and to confirm, and a recover
   await givePassword(page, email);
   await page.goto("/security");
   await expect(heading(page)).toHaveText("Second factor");
+  await check(page, "/sign-in/second-factor");
   await submit(page, "Finish signing in", { Code: first });
   await expect(page.getByText("9 left")).toBeVisible();
 
@@ -107,6 +72,7 @@ test("an authenticator app is asked for at sign-in and to confirm, and a recover
 
   await page.goto("/security");
   await submit(page, "Remove");
+  await check(page, "/remove-factor");
   await submit(page, "Remove factor", { "Type Phone to confirm": "Phone" });
   await signOut(page);
   await signIn(page, email);

@@ -79,7 +79,7 @@ test("spot gives way to a reservation of the whole fleet, and both bills are rig
   await test.step("the spot instance gets its notice, and its GPUs are cleaned", async () => {
     await pass(14 * 60 + 48);
     await expect(main).toContainText(
-      "takes this spot instance back in 2 minutes, at 29 Apr 2027, 23:50:00 UTC",
+      "This spot instance is taken back in 2 minutes, at 29 Apr 2027, 23:50:00 UTC",
     );
     await expect(state(page)).toHaveText("Running");
     await check(page, "/spot-with-notice");

@@ -1,13 +1,16 @@
+import { check } from "../support/check";
 import { expect, test } from "../support/fixtures";
 import {
   awake,
   control,
   foundInvoicedOrg,
   goTo,
+  jump,
   OWNER,
   order,
   signIn,
   signOut,
+  state,
   submit,
 } from "../support/steps";
 
@@ -68,6 +71,69 @@ test("the palette leads to a page by keyboard", async ({ page }) => {
   await awake(page);
   await page.keyboard.press("Control+k");
   await expect(page.locator("dialog[open]")).toHaveCount(0);
+});
+
+test("the palette finds an instance by a part of its name, or by its id", async ({ page }) => {
+  await signIn(page, OWNER);
+  await jump(page, "reward", "reward-model Instance in language");
+  const id = await page.getByText(/^inst_\w{26}$/).innerText();
+  await jump(page, "invite", "Invite someone");
+  await jump(page, id, "reward-model");
+  await expect(page).toHaveURL(/language\/instances\/reward-model$/);
+
+  await awake(page);
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("no such thing");
+  await expect(page.getByRole("dialog").getByRole("status")).toHaveText("Nothing has that name.");
+  await page.keyboard.press("Enter");
+  await expect(page.getByLabel("Name or id").last()).toHaveValue("no such thing");
+});
+
+test("a double click sends once, Back leads to the form, and ticks outlast a live update", async ({
+  page,
+}) => {
+  await foundInvoicedOrg(page);
+  await order(page, "one", "h100-1x");
+  await goTo(page, "Instances");
+  await control(page, "Order an instance").click();
+  await page.getByLabel("Name", { exact: true }).fill("two");
+  await page.getByRole("radio", { name: "h100-1x" }).check();
+  await control(page, "Place order").dblclick();
+  await expect(state(page)).toHaveText("Running");
+  await page.goBack();
+  await expect(page.getByLabel("Name", { exact: true })).toHaveValue("two");
+  await goTo(page, "Orders");
+  await expect(page.locator("tbody tr")).toHaveCount(2);
+
+  await goTo(page, "Instances");
+  await awake(page);
+  await expect(control(page, "Stop")).toBeHidden();
+  await page.getByLabel("Tick all rows").check();
+  await page.waitForResponse((answer) => "berth-refresh" in answer.request().headers());
+  await check(page, "/ticked-rows");
+  await submit(page, "Stop");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Stop 2 instances");
+  await check(page, "/stop-several");
+  await submit(page, "Stop");
+  await expect(page.locator("tbody .badge")).toHaveText(["Stopped", "Stopped"]);
+});
+
+test.describe("in Tokyo", () => {
+  test.use({ timezoneId: "Asia/Tokyo" });
+
+  test("times follow the browser until the person chooses a zone", async ({ page }) => {
+    await foundInvoicedOrg(page);
+    await order(page, "brief", "h100-1x", { "Stop at (Asia/Tokyo)": "2099-01-01T09:00" });
+    await expect(page.getByRole("main")).toContainText("1 Jan 2099, 09:00:00 JST");
+    const instance = page.url();
+    await goTo(page, "Preferences");
+    await page.getByLabel("Time zone").selectOption("America/Los Angeles");
+    await submit(page, "Save");
+    await page.goto(instance);
+    await expect(page.getByRole("main")).toContainText("31 Dec 2098, 16:00:00 PST");
+    await submit(page, "Stop");
+    await submit(page, "Stop instance");
+  });
 });
 
 test("a copy button copies", async ({ page, context }) => {

@@ -154,12 +154,12 @@ test("a user is made a hardware operator, who sees no orgs or money, and is then
 
   await signIn(page, email);
   await page.goto("/admin");
-  const sidebar = page.getByRole("navigation", { name: "Pages" }).getByRole("link");
+  const sidebar = page.getByRole("navigation", { name: "Pages" }).locator("a");
   const hardware = ["Fleet", "Repairs", "Incidents", "Sites", "Fabrics", "Clusters", "Pools", "Regions"];
   const capacity = ["Planning", "Queue", "Placement", "Power"];
   const catalog = ["Offerings", "Images", "Storage classes"];
   const security = ["Advisories", "Rollouts", "Findings", "Signed images"];
-  await expect(sidebar).toHaveText(["Home", ...hardware, ...security, ...capacity, ...catalog]);
+  await expect(sidebar).toHaveText(["Home", ...hardware, ...security, ...capacity, ...catalog, "Checklist"]);
   await expect(page.getByText("Revenue this month")).toHaveCount(0);
   await goTo(page, "Offerings");
   await expect(control(page, "New offering")).toBeDisabled();

@@ -2,6 +2,27 @@ import { check } from "../support/check";
 import { expect, test } from "../support/fixtures";
 import { control, foundOrg, OPERATOR, signIn, signOut, state, submit } from "../support/steps";
 
+test.describe("without JavaScript", () => {
+  test.use({ javaScriptEnabled: false });
+
+  test("a stranger signs up, pays at the checkout, and finds the payment by its id", async ({ page }) => {
+    await foundOrg(page);
+    await control(page, "Top up").first().click();
+    await submit(page, "Continue to checkout", { Amount: "100" });
+    await page.getByRole("button", { name: "Pay with a good card" }).click();
+    await expect(page).toHaveURL(/\/payments\/pay_/);
+    const payment = new URL(page.url()).pathname;
+    await expect.poll(() => page.reload().then(() => state(page).innerText())).toBe("Succeeded");
+
+    await page.getByRole("complementary").getByRole("link", { name: "Search" }).click();
+    await submit(page, "Apply", { "Name or id": payment.slice(payment.lastIndexOf("/") + 1) });
+    await expect(page.getByRole("row", { name: "Payment" }).getByRole("link")).toHaveAttribute(
+      "href",
+      payment,
+    );
+  });
+});
+
 test("a top-up comes back from another site signed in, saves the card, and is refunded", async ({
   berth,
   page,

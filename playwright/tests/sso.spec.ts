@@ -1,32 +1,7 @@
-import type { Page } from "@playwright/test";
 import { check } from "../support/check";
 import { expect, test } from "../support/fixtures";
-import { ready } from "../support/server";
-import { control, foundOrg, goTo, signIn, signOut, submit } from "../support/steps";
-
-/** Fills in the test provider's form, which is on another site, and waits to be back at `path`. */
-async function atProvider(page: Page, email: string, groups: string, path: string) {
-  await expect(page.getByRole("heading")).toHaveText("Test identity provider");
-  await page.getByLabel("E-mail address").fill(email);
-  await page.getByLabel("Groups").fill(groups);
-  await page.getByRole("button", { name: "Sign in" }).click();
-  await expect(page).toHaveURL(path);
-}
-
-async function connect(page: Page) {
-  await goTo(page, "Settings");
-  await control(page, "Single sign-on").click();
-  await control(page, "Connect a provider").click();
-  const Issuer = ready().identity_provider ?? "";
-  await expect(page.locator(".card", { hasText: "The demo's test provider" })).toContainText(Issuer);
-  await submit(page, "Save provider", {
-    Name: "Test provider",
-    Issuer,
-    "Client id": "berth",
-    "Client secret": "test-secret",
-  });
-  await expect(page.getByRole("alert")).toContainText("Saved Test provider");
-}
+import { atProvider, connect } from "../support/sso";
+import { control, follow, foundOrg, goTo, signIn, signOut, submit } from "../support/steps";
 
 test("a colleague arrives through the org's provider with the mapped role, and SCIM puts them out", async ({
   page,
@@ -79,7 +54,7 @@ test("a colleague arrives through the org's provider with the mapped role, and S
   expect(
     (await page.request.patch(`${base}/Users/${(await created.json()).id}`, { headers, data })).ok(),
   ).toBe(true);
-  await colleague.getByRole("complementary").getByRole("link", { name: "Members" }).click();
+  await follow(colleague, "Members");
   await expect(colleague).toHaveURL(/\/sign-in/);
   await page.reload();
   await expect(page.getByRole("row", { name: email })).toContainText("Deactivated");
@@ -118,4 +93,30 @@ test("an owner can require single sign-on only after testing it, and a password 
   await submit(page, "Unlink provider", { "Type Test provider to confirm": "Test provider" });
   await expect(page.getByRole("alert")).toHaveText("Unlinked Test provider.");
   await expect(page.getByRole("link", { name: "Unlink" })).toHaveCount(0);
+});
+
+test("one org's provider cannot mute the mail that its member gets from another org", async ({ page }) => {
+  const org = await foundOrg(page);
+  const email = `owner@${org}.example`;
+  await connect(page);
+  await submit(page, "Add domain", { Domain: `${org}.example` });
+  await submit(page, "Verify");
+  await control(page, "Test sign-in").click();
+  await atProvider(page, email, "", `/orgs/${org}/sso`);
+  await page.goto("/new-org");
+  await submit(page, "Create org", { Name: `other-${org}`, "Display name": "Another org" });
+  await expect(page).toHaveURL(`/orgs/other-${org}`);
+
+  await signOut(page);
+  await page.goto("/sso");
+  await page.getByRole("textbox").fill(email);
+  await control(page, "Continue").click();
+  await atProvider(page, email, "", `/orgs/${org}`);
+  await page.goto("/preferences");
+  await page.getByLabel("Time zone").selectOption("Asia/Tokyo");
+  await submit(page, "Save");
+  await expect(page.getByRole("alert")).toHaveText("Saved.");
+  await page.getByRole("checkbox", { name: /^Budgets/ }).uncheck();
+  await submit(page, "Save");
+  await expect(page.getByRole("main")).toContainText("which opens only that org");
 });

@@ -132,25 +132,6 @@ test("a viewer is told why they cannot order", async ({ page }) => {
   await expect(page.getByText("This needs the permission instance.manage")).toBeVisible();
 });
 
-test("hostile text stays text", async ({ page }) => {
-  const hostile = `</title></script><img id=x src=x onerror=alert(1)>"'&amp;`;
-  await foundInvoicedOrg(page, hostile);
-  await order(page, "plain", "h100-1x", { "Display name": hostile });
-  // By now the page has also been through a live update.
-  await expect(state(page)).toHaveText("Running");
-  await expect(page.locator(".heading p")).toHaveText(hostile);
-  await submit(page, "Stop");
-  await submit(page, "Stop instance");
-
-  for (const name of ["Instances", "Members", "Audit log", "Settings"]) {
-    await goTo(page, name);
-    await awake(page);
-    await expect(page).toHaveTitle(`${name} · ${hostile} · Berth`);
-    await expect(page.locator("#x")).toHaveCount(0);
-  }
-  await expect(page.getByLabel("Display name")).toHaveValue(hostile);
-});
-
 test("a form without its CSRF token changes nothing", async ({ page }) => {
   const org = await foundInvoicedOrg(page);
   await page.goto(`/orgs/${org}/new-project`);

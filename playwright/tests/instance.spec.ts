@@ -93,7 +93,9 @@ for (const javaScriptEnabled of [true, false]) {
       await page.getByLabel("Name", { exact: true }).fill("first");
       if (!javaScriptEnabled) await submit(page, "Update summary");
       await expect(page.locator("#same-request pre")).toContainText('"name":"first"');
-      await submit(page, "Place order");
+      // Without the script that holds back a second click, it is the form's key that makes it count once.
+      await control(page, "Place order").dblclick();
+      await expect(page).toHaveURL(/instances\/first$/);
       await reaches("Running");
       await expect(control(page, "Start")).toHaveAccessibleDescription(/Only a stopped or failed instance/);
       await submit(page, "Stop");

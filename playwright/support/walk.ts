@@ -1,0 +1,67 @@
+// Opens every address of both consoles, and each tab that they have.
+
+import { expect, type Page } from "@playwright/test";
+import type { Callers } from "./furniture";
+import type { Ready } from "./server";
+import { OPERATOR, OWNER, signIn } from "./steps";
+
+/** Streams and downloads. */
+const NO_PAGE = /\/(events|export|pdf|csv|focus|journal|kubeconfig|receipts\/{receipt})$/;
+
+/** They are about what only a browser's own journey makes, and are checked in `account`, `sso` and `terminal`. */
+const ELSEWHERE = [
+  "/factors/{factor}/remove",
+  "/providers/{provider}/unlink",
+  "/ports/{port}",
+  "/sign-in/second-factor",
+];
+
+/** They stand for a link that is wrong or has expired, which is the state that is checked. */
+const DEAD_ENDS = /^\/(invitation|new-address|reset-password|setup|sso\/.*callback)$/;
+
+/** They only lead to another page, unless something is amiss. */
+const LEADS_ON = ["/", "/order/{offering}", "/needs-second-factor", "/needs-sso", "/terms"];
+
+export type Area = "public" | "tenant" | "operator";
+
+const OPEN = /^\/(check-mail|forgot|invitation|mailbox|order|pricing|reset|setup|sign-|sso|status|v1)/;
+
+function areaOf(pattern: string): Area {
+  return pattern.startsWith("/admin") ? "operator" : OPEN.test(pattern) ? "public" : "tenant";
+}
+
+/** `look` hears what kind of page is open, and whether it is the first of its area. */
+export async function walk(
+  page: Page,
+  { pages }: Ready,
+  { api: { things }, others }: Callers,
+  look: (kind: string, isFirst: boolean) => Promise<void>,
+) {
+  const patterns = pages
+    .filter((pattern) => !NO_PAGE.test(pattern) && !ELSEWHERE.includes(pattern))
+    .concat(others);
+  const users = { public: undefined, tenant: OWNER, operator: OPERATOR };
+  for (const [area, user] of Object.entries(users)) {
+    const own = patterns.filter((pattern) => areaOf(pattern) === area);
+    const found = new Map(
+      own.map((pattern) => [pattern, pattern.replace(/{(\w+)}/g, (all, name) => things[name] ?? all)]),
+    );
+    await page.context().clearCookies();
+    if (user) await signIn(page, user);
+    for (const [kind, address] of found) {
+      let answer = await page.goto(address);
+      // A long walk outlasts the proof that sensitive pages ask for.
+      if (user && page.url().includes("/confirm?")) {
+        await signIn(page, user);
+        answer = await page.goto(address);
+      }
+      expect.soft(answer?.status(), address).toBeLessThan(DEAD_ENDS.test(kind) ? 500 : 300);
+      if (!LEADS_ON.includes(kind)) expect.soft(new URL(page.url()).pathname).toBe(address.split("?")[0]);
+      await look(kind, kind === own[0]);
+      const tabs = await page
+        .locator(".tabs a[href*='?']")
+        .evaluateAll((all) => all.map((a) => a.getAttribute("href") ?? ""));
+      for (const tab of kind.includes("?") ? [] : tabs) found.set(`${kind}?${tab.split("?")[1]}`, tab);
+    }
+  }
+}
