@@ -12,6 +12,7 @@ pub mod meter;
 pub mod payments;
 pub mod rating;
 pub mod reports;
+pub mod together;
 
 mod invariants;
 mod lines;

@@ -10,7 +10,11 @@ use berth_wire::{
 use time::OffsetDateTime;
 use uuid::Uuid;
 
-use crate::{load::Rated, rating::Cost};
+use crate::{
+    load::Rated,
+    rating::{Charge, Cost},
+    together::Together,
+};
 
 /// What the charges of one line share, in the order that lines are listed by.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,16 +34,36 @@ struct Key {
 pub(crate) struct Lines(BTreeMap<Key, Cost>);
 
 impl Lines {
-    pub(crate) fn add(&mut self, Rated { interval, charges, .. }: &Rated) {
+    pub(crate) fn add(&mut self, Rated { interval: used, charges, .. }: &Rated) {
+        self.add_charges(
+            (used.project_id, &used.project),
+            (used.product_id, &used.product),
+            used.purchase,
+            charges,
+        );
+    }
+
+    pub(crate) fn add_together(&mut self, used: &Together) {
+        let (project, product) = ((used.project_id, &*used.project), (used.product_id, &*used.product));
+        self.add_charges(project, product, used.purchase, &used.charges);
+    }
+
+    fn add_charges(
+        &mut self,
+        (project_id, project): (ProjectId, &str),
+        (product_id, product): (Uuid, &str),
+        purchase: Purchase,
+        charges: &[Charge],
+    ) {
         for same in charges.chunk_by(|a, b| (a.day.month(), a.unit_price) == (b.day.month(), b.unit_price)) {
             let key = Key {
                 period_start: month_start(same[0].day),
-                project: interval.project.clone(),
-                project_id: interval.project_id,
+                project: project.to_owned(),
+                project_id,
                 unit: same[0].unit,
-                product: interval.product.clone(),
-                product_id: interval.product_id,
-                purchase: interval.purchase,
+                product: product.to_owned(),
+                product_id,
+                purchase,
                 unit_price: same[0].unit_price,
             };
             *self.0.entry(key).or_default() += same.iter().map(|charge| charge.cost).sum();

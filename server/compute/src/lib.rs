@@ -158,6 +158,7 @@ struct Shared {
     currency: Currency,
     clusters: BTreeMap<Name, Cluster>,
     capacity: admission::Capacity,
+    shown: calendar::Shown,
     visitors: visitors::Visitors,
     started: Instant,
     /// The same moment in business time.
@@ -185,6 +186,7 @@ impl Compute {
                 currency,
                 clusters,
                 capacity,
+                shown: calendar::Shown::default(),
                 visitors: Default::default(),
                 started,
                 started_at,

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 
 use async_trait::async_trait;
 use berth_kernel::{
-    Ctx, Error, Exempt, OnConstraint, Result, Tasks, Tx, WriteTx,
+    Ctx, Error, Exempt, OnConstraint, Permission, Result, Scope, Tasks, Tx, WriteTx,
     egress::trust::checked_pin,
     work::{Next, Queue},
 };
@@ -49,7 +49,27 @@ pub trait Bmcs: Send + Sync {
     async fn switch(&self, bmc: &BmcAccess, on: bool) -> Result<(), String>;
 }
 
+/// What all nodes draw, where any says.
+pub struct FleetDraw {
+    /// At the readings of the last five minutes.
+    pub gpu_watts: Option<i64>,
+    pub bmc_watts: Option<i64>,
+}
+
 impl Fleet {
+    pub async fn draw(&self, ctx: &Ctx) -> Result<FleetDraw> {
+        let mut tx = self.store.read(ctx, Permission::FleetRead, Scope::Installation).await?;
+        let draw = sqlx::query_as!(
+            FleetDraw,
+            "select sum(g.watts) as gpu_watts, sum(b.watts) as bmc_watts
+             from nodes n
+             left join gpu_readings g on g.node_id = n.id and g.read_at > now() - interval '5 minutes'
+             left join bmcs b on b.node_id = n.id
+             where not exists (select from holds where node_id = n.id and kind = 'retired')"
+        );
+        Ok(draw.fetch_one(tx.conn()).await?)
+    }
+
     /// Berth calls it at once, and the node then shows whether that worked.
     pub async fn set_bmc(&self, ctx: &Ctx, node: &Ref<NodeId>, request: SetBmc) -> Result<Bmc> {
         let (mut tx, node) = self.manage(ctx, node).await?;

@@ -13,6 +13,9 @@ const INSTANCES_AN_ORG: usize = 1000;
 const VISITS: usize = 9;
 const AIM: Duration = Duration::from_millis(50);
 const SHOWN: usize = 20;
+/// They show the calendar, which a large fleet's readers share for a second.
+const AFTER_A_PAUSE: [&str; 2] = ["/pricing", "/admin"];
+const PAUSE: Duration = Duration::from_millis(1100);
 /// Streams and downloads.
 const NO_PAGES: [&str; 3] = ["/events", "/export", "/journal"];
 
@@ -53,14 +56,7 @@ pub async fn run() {
         if path.contains('{') || browser.get(&path).await.status != 200 {
             continue;
         }
-        let mut times = Vec::new();
-        for _ in 0..VISITS {
-            let started = Instant::now();
-            browser.get(&path).await.expect(200);
-            times.push(started.elapsed());
-        }
-        times.sort();
-        medians.push((times[VISITS / 2], path));
+        medians.push((median(&browser, &path, Duration::ZERO).await, path));
     }
 
     medians.sort();
@@ -75,7 +71,28 @@ pub async fn run() {
     for (median, path) in medians.iter().rev().take(SHOWN) {
         println!("{path:<64}{:>12}", millis(*median));
     }
+    for path in AFTER_A_PAUSE {
+        println!(
+            "{:<64}{:>12}",
+            format!("{path}, after a pause"),
+            millis(median(&browser, path, PAUSE).await)
+        );
+    }
     dev.process.end(Signal::SIGINT);
+}
+
+async fn median(browser: &Client, path: &str, pause: Duration) -> Duration {
+    let mut times = Vec::new();
+    for _ in 0..VISITS {
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
+        let started = Instant::now();
+        browser.get(path).await.expect(200);
+        times.push(started.elapsed());
+    }
+    times.sort();
+    times[VISITS / 2]
 }
 
 /// Answers the first org's owner.

@@ -4,13 +4,16 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use berth_kernel::{Ctx, Permission, Result, Scope, Tx};
 use berth_types::{Amount, Currency, month_start};
-use berth_wire::usage::{DayRevenue, OrgRevenue, Revenue};
+use berth_wire::{
+    sla::Span,
+    usage::{DayRevenue, OrgRevenue, Revenue},
+};
 
 use crate::{
     Billing,
     lines::{Lines, total},
-    load::{self, Rated, Selection},
     rating::Cost,
+    together::{Together, rate_together},
 };
 
 impl Billing {
@@ -29,16 +32,15 @@ impl Billing {
 }
 
 async fn in_one_currency(tx: &mut Tx, currency: Currency) -> Result<Revenue> {
-    let selection = Selection { from: month_start(tx.now()), to: tx.now(), project: None, resource: None };
+    let month = Span { from: month_start(tx.now()), to: tx.now() };
     let (mut orgs, mut days) = (BTreeMap::<_, Lines>::new(), BTreeMap::<_, Cost>::new());
     let mut hourly_rate = Amount::zero(currency);
-    let add = |rated: Rated| {
-        orgs.entry(rated.interval.org.clone()).or_default().add(&rated);
-        rated.charges.iter().for_each(|charge| *days.entry(charge.day).or_default() += charge.cost);
-        hourly_rate = hourly_rate + rated.hourly_rate;
-        Ok(())
+    let add = |used: Together| {
+        orgs.entry(used.org.clone()).or_default().add_together(&used);
+        used.charges.iter().for_each(|charge| *days.entry(charge.day).or_default() += charge.cost);
+        hourly_rate = hourly_rate + used.hourly_rate;
     };
-    load::rate_each(tx, currency, &selection, add).await?;
+    rate_together(tx, currency, month, add).await?;
 
     let of_org = |(org, lines): (String, Lines)| {
         let lines = lines.rounded(currency);

@@ -10,6 +10,7 @@ mod picture;
 mod promises;
 mod read;
 mod shortfalls;
+mod shown;
 mod slots;
 mod spot;
 
@@ -23,6 +24,7 @@ pub(crate) use picture::{Picture, Request, unit_of};
 pub(crate) use promises::{Booked, Wish, no_capacity};
 pub(crate) use read::Nodes;
 use serde::{Deserialize, Serialize};
+pub(crate) use shown::Shown;
 pub(crate) use slots::slots;
 pub(crate) use spot::give_notice;
 use time::OffsetDateTime;

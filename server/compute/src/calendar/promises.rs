@@ -276,7 +276,7 @@ impl Compute {
         offering.pools = pools.into_iter().map(|pool| pool.name).collect();
 
         let (org, picture, length) =
-            (tx.org()?, self.calendar(&mut tx).await?, Duration::hours(hours.into()));
+            (tx.org()?, self.calendar_to_show(&mut tx).await?, Duration::hours(hours.into()));
         let ways = |starts_at, ends_at| {
             let wish = Wish {
                 offering: &offering,

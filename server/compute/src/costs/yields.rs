@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 
 use berth_billing::{
-    load::{Rated, Selection, rate_each},
     rating::Cost,
     reports::Days,
+    together::{Together, rate_together},
 };
 use berth_kernel::{Ctx, Permission, Result, Scope};
 use berth_types::{Amount, Currency};
-use berth_wire::costs::{GpuRevenue, GpuYield, Period};
+use berth_wire::{
+    costs::{GpuRevenue, GpuYield, Period},
+    sla::Span,
+};
 use rust_decimal::Decimal;
 
 use crate::Compute;
@@ -57,18 +60,17 @@ impl Compute {
         let currencies =
             sqlx::query_scalar!(r#"select distinct currency as "currency: Currency" from orgs order by 1"#);
         for currency in currencies.fetch_all(tx.conn()).await? {
-            let add = |rated: Rated| {
+            let add = |rated: Together| {
                 if let Some((model, slices)) =
-                    offerings.get(&rated.interval.product_id).filter(|_| !rated.charges.is_empty())
+                    offerings.get(&rated.product_id).filter(|_| !rated.charges.is_empty())
                 {
                     let cost: Cost = rated.charges.iter().map(|charge| charge.cost).sum();
                     let model = models.entry(model.clone()).or_default();
                     model.sold_slice_seconds += cost.gpu_seconds * slices;
                     *model.revenue.entry(currency).or_default() += cost;
                 }
-                Ok(())
             };
-            rate_each(&mut tx, currency, &Selection { from, to, project: None, resource: None }, add).await?;
+            rate_together(&mut tx, currency, Span { from, to }, add).await?;
         }
 
         let describe = |(gpu_model, model): (String, Model)| {

@@ -34,14 +34,14 @@ impl Compute {
         );
         let sites = sites.fetch_all(tx.conn()).await?;
         let zones = measure(&mut tx, &Vec::from_iter(sites.iter().map(|site| site.id))).await?;
-        let calendar = self.calendar(&mut tx).await?.calendar;
+        let calendar = &self.calendar_to_show(&mut tx).await?.calendar;
         let places: HashMap<_, _> =
             calendar.nodes().iter().enumerate().map(|(place, node)| (node.id, place)).collect();
 
         let (mut totals, mut racks) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for Measured { zone, mut draw, nodes } in zones {
             let members = Vec::from_iter(nodes.iter().filter_map(|node| places.get(node).copied()));
-            draw.planned_watts = effect::planned_watts(&calendar, &members);
+            draw.planned_watts = effect::planned_watts(calendar, &members);
             match zone.rack {
                 Some((id, name)) => racks.entry(zone.site.0).or_default().push(RackPower { id, name, draw }),
                 None => drop(totals.insert(zone.site.0, draw)),

@@ -132,6 +132,18 @@ pub async fn workloads(world: &World) -> usize {
 
 pub async fn assert_sound(world: &World) {
     assert_eq!(world.breaches().await.unwrap(), [""; 0]);
+    // Revenue is rated in sums, and an org's usage interval by interval.
+    let (billing, operator) = (&world.services.billing, &world.operator);
+    for revenue in billing.revenue(operator).await.unwrap() {
+        let mut hourly_rate = revenue.hourly_rate;
+        for earned in revenue.by_org {
+            let usage =
+                billing.usage(operator, &earned.org.parse().unwrap(), &UsageQuery::default()).await.unwrap();
+            assert_eq!((earned.amount, earned.gpu_seconds), (usage.total, usage.gpu_seconds));
+            hourly_rate = hourly_rate - usage.hourly_rate;
+        }
+        assert!(hourly_rate.decimal().is_zero(), "the hourly rates differ by {hourly_rate}");
+    }
 }
 
 #[derive(Clone)]

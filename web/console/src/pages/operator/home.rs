@@ -6,7 +6,6 @@ use berth_wire::{
     PageQuery,
     account::{Standing, UserFilter},
     compute::PoolCapacity,
-    fleet::{FleetNode, NodeFilter},
     planning::DemandQuery,
     policy::{QuotaRequestFilter, QuotaRequestState},
     usage::Revenue,
@@ -28,14 +27,21 @@ const ORGS_SHOWN: usize = 6;
 
 pub async fn show(operator: Operator) -> Reply {
     let (services, ctx) = (&operator.services, &operator.ctx);
-    let pools = services.compute.capacity(ctx, WHOLE).await?.items;
-    let mut revenues = match operator.lacks(Permission::UsageRead) {
-        None => services.billing.revenue(ctx).await?,
-        Some(_) => Vec::new(),
+    let revenues = async {
+        match operator.lacks(Permission::UsageRead) {
+            None => services.billing.revenue(ctx).await,
+            Some(_) => Ok(Vec::new()),
+        }
     };
+    // Each of these reads the whole fleet.
+    let (pools, mut revenues, sites) = tokio::try_join!(
+        services.compute.capacity(ctx, WHOLE),
+        revenues,
+        services.compute.power_overview(ctx, WHOLE)
+    )?;
+    let (pools, sites) = (pools.items, sites.items);
     revenues.sort_by_key(|revenue| revenue.currency != services.catalog.settings().currency);
-    let nodes = services.compute.nodes(ctx, &NodeFilter::default(), WHOLE).await?;
-    let sites = services.compute.power_overview(ctx, WHOLE).await?.items;
+    let draw = services.fleet.draw(ctx).await?;
     let demand = services.compute.unmet_demand(ctx, &DemandQuery { days: Some(1) }).await?;
 
     let mut attention = Attention::default();
@@ -55,7 +61,7 @@ pub async fn show(operator: Operator) -> Reply {
         // Until the first sale there is nothing to chart, and the way to it takes that place.
         let charts = if checklist.has_sold() { charts } else { vec![checklist.card(&operator)] };
         Page::new("Home").live().body(view! {
-            {stats(&pools, &nodes, revenues.first())}
+            {stats(&pools, gpu_power(draw.gpu_watts, draw.bmc_watts), revenues.first())}
             <div class="split">
                 <div class="column">{charts} {by_pool(&pools)} {power::home_card(&sites)}</div>
                 <div class="column">
@@ -103,19 +109,15 @@ async fn add_waiting(operator: &Operator, attention: &mut Attention) -> Result<(
     Ok(())
 }
 
-fn gpu_power(nodes: &berth_wire::Page<FleetNode>) -> AnyView {
-    let sum = |read: fn(&FleetNode) -> Option<i32>| {
-        nodes.items.iter().filter_map(read).map(i64::from).reduce(|a, b| a + b)
+fn gpu_power(gpus: Option<i64>, machines: Option<i64>) -> AnyView {
+    let note = match machines {
+        Some(machines) => format!("BMCs report {} in all", watts(machines)),
+        None => "At their latest readings".to_owned(),
     };
-    let note = match (&nodes.next_cursor, sum(|one| one.node.bmc.as_ref()?.watts)) {
-        (Some(_), _) => format!("Of the first {}", count(nodes.items.len(), "node")),
-        (None, Some(machines)) => format!("BMCs report {} in all", watts(machines)),
-        (None, None) => "At their latest readings".to_owned(),
-    };
-    view! { <Stat label="GPU power" value=sum(|one| one.node.gpu_watts).map_or("–".to_owned(), watts) note=note /> }.into_any()
+    view! { <Stat label="GPU power" value=gpus.map_or("–".to_owned(), watts) note=note /> }.into_any()
 }
 
-fn stats(pools: &[PoolCapacity], nodes: &berth_wire::Page<FleetNode>, revenue: Option<&Revenue>) -> AnyView {
+fn stats(pools: &[PoolCapacity], power: AnyView, revenue: Option<&Revenue>) -> AnyView {
     let sum = |figure: fn(&PoolCapacity) -> i32| pools.iter().map(figure).sum::<i32>();
     let (sold, gpus) = (sum(|pool| pool.sold), sum(|pool| pool.gpus));
     let held_nodes = format!("Unsold, on {}", count(sum(|pool| pool.nodes_held), "held node"));
@@ -134,7 +136,7 @@ fn stats(pools: &[PoolCapacity], nodes: &berth_wire::Page<FleetNode>, revenue: O
             />
             <Stat label="Idle" value=grouped(sum(|pool| pool.idle)) note=cleaning />
             <Stat label="Held" value=grouped(sum(|pool| pool.held)) note=held_nodes />
-            {gpu_power(nodes)}
+            {power}
             {revenue}
         </dl>
     }
