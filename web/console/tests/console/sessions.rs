@@ -149,7 +149,7 @@ async fn a_session_ends_when_idle_whatever_its_islands_ask_and_at_its_age_in_any
     seven_hours_pass().await?;
     assert_eq!(island.get("/admin").await?.status, 200);
     seven_hours_pass().await?;
-    assert_eq!(browser.get("/admin").await?.location(), "/sign-in?next=%2Fadmin");
+    assert_eq!(browser.get("/admin").await?.location(), "/sign-in?next=%2Fadmin&after=expiry");
 
     let mut browser = browser.signed_in(OPERATOR_EMAIL).await?;
     sql(&world, "update tokens set expires_at = expires_at - interval '6 days' where kind = 'browser'")

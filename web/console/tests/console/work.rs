@@ -114,7 +114,8 @@ async fn a_bad_setup_is_explained_in_an_open_fold() -> Result<()> {
             error.is_some_and(|(error, _)| error.contains("\"error\"") && error.contains(words)),
             "{field}: {error:?}"
         );
-        assert_eq!(answer.html.matches("<details open").count(), 1, "{field}");
+        let main = answer.html.split_once("<main").unwrap().1;
+        assert_eq!(main.matches("<details open").count(), 1, "{field}");
     }
     Ok(())
 }

@@ -160,7 +160,7 @@ async fn an_attempt_follows_no_redirect_reads_a_bounded_answer_and_gives_up_on_s
 
     let (state, redirected) = attempt(Behaviour::Redirect).await;
     assert_eq!((&*state, &redirected["status"]), ("failed", &json!(307)));
-    assert!(redirected["error"].as_str().unwrap().contains("follows no redirect"));
+    assert!(redirected["error"].as_str().unwrap().contains("no redirect is followed"));
     assert!(receiver.received("elsewhere").is_empty());
     let (state, endless) = attempt(Behaviour::Endless).await;
     assert_eq!((&*state, &endless["response"]), ("succeeded", &json!("x".repeat(1024))));
