@@ -40,7 +40,6 @@ test("the tour's screenshots", async ({ page, berth }) => {
   await save("order");
 
   await jump(page, "pretrain-large", "pretrain-large");
-  await control(page, "24 h").click();
   await page.emulateMedia({ colorScheme: "dark" });
   await save("instance");
   await page.emulateMedia({ colorScheme: "light" });

@@ -47,7 +47,11 @@ pub fn Palette(destinations: Vec<Destination>, search: Option<String>) -> impl I
         let mut found = if awake.get() { matching(&destinations, &typed.read()) } else { Vec::new() };
         // Pages keep their places, so that an answer never changes what Enter is about to open.
         if !waiting() {
-            found.extend(answer.get().1.into_iter().flatten().take(SHOWN));
+            let mut more = answer.get().1.unwrap_or_default();
+            more.retain(|new| {
+                found.iter().all(|known| (&known.label, &known.group) != (&new.label, &new.group))
+            });
+            found.extend(more.into_iter().take(SHOWN));
         }
         found
     });

@@ -52,7 +52,7 @@ fn an_invoice_carries_the_operators_name_logo_and_links() {
         "privacy_url": "https://nord.example/privacy", "version": 2,
     }));
     let letterhead = berth_pdf::Letterhead { brand, logo: Some(berth_lab::sample_logo()), shows_name: true };
-    let has_picture = |pdf: &[u8]| pdf.windows(6).any(|word| word == b"/Image");
+    let has_picture = |pdf: &[u8]| pdf.windows(17).any(|word| word == b"/BitsPerComponent");
     let [plain, headed] =
         [None, Some(&letterhead)].map(|head| berth_pdf::render(&sample(json!({}), 1), head).unwrap());
     assert_eq!((has_picture(&plain.bytes), has_picture(&headed.bytes)), (false, true));
