@@ -83,7 +83,11 @@ test("the palette finds an instance by a part of its name, or by its id", async 
 
   await awake(page);
   await page.keyboard.press("Control+k");
-  await page.keyboard.type("no such thing");
+  // The sidebar knows the project, and the server finds it too.
+  await page.keyboard.type("vision");
+  await page.getByRole("option", { name: "vision-team" }).waitFor();
+  await expect(page.getByRole("option", { name: "vision Project" })).toHaveCount(1);
+  await page.getByRole("combobox", { name: "Name or id" }).fill("no such thing");
   await expect(page.getByRole("dialog").getByRole("status")).toHaveText("Nothing has that name.");
   await page.keyboard.press("Enter");
   await expect(page.getByLabel("Name or id").last()).toHaveValue("no such thing");
