@@ -128,6 +128,8 @@ create table agents (
     replica_id uuid,
     -- Business time. Null while the stream is open, when only its replica knows.
     last_sign_at timestamptz,
+    -- Of the last inventory that was taken in under this key.
+    inventory_sha256 bytea,
     check ((stream_id is null) = (replica_id is null))
 );
 call protect_table('agents', operators => true);
@@ -236,8 +238,9 @@ create table gpu_readings (
     readings jsonb not null,
     watts integer,
     celsius integer,
-    -- In real time.
-    read_at timestamptz not null
+    -- Both in real time. An idle node's readings are stored seldom, and so count for longer.
+    read_at timestamptz not null,
+    good_until timestamptz not null
 );
 
 -- Means over a minute and over an hour, for each pod that held the device, or for '' if none did.

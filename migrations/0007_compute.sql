@@ -54,6 +54,7 @@ create table instances (
 create unique index instances_name on instances (project_id, name) where deleted_at is null;
 create index instances_by_org on instances (org_id, deleted_at);
 create index instances_listed on instances (org_id, id) where deleted_at is null;
+create index instances_listed_by_name on instances (org_id, name, id) where deleted_at is null;
 create index instances_dormant on instances (org_id) where deleted_at is null and state in ('stopped', 'failed');
 create index instances_as_root on instances (project_id) where deleted_at is null and root;
 call protect_tenant_table('instances', operators => false);

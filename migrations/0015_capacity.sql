@@ -82,3 +82,18 @@ create table waiting (
 );
 create index waiting_by_org on waiting (org_id);
 create index waiting_earmarks on waiting (earmarked_node_id) where earmarked_node_id is not null;
+
+-- The orgs that are in each cluster, but for some claims. Only a cluster that may not be shared needs them. Postgres sets up every
+-- scan of a query whether it runs or not, and a function's only when it is called.
+create function cluster_tenants(present timestamptz, without uuid[]) returns table (cluster text, org_id uuid)
+language plpgsql stable as $$
+begin
+    return query
+        select distinct pools.cluster, there.org_id
+        from (
+            select c.node_id, c.org_id from claims c where phase <> 'released' and id <> all(without)
+            union all
+            select b.node_id, m.org_id from bookings b join promises m on m.id = promise_id where (held_until > present) is not false
+        ) there
+        join nodes on nodes.id = node_id join pools on pools.id = pool_id;
+end $$;

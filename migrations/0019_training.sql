@@ -46,6 +46,16 @@ create function home_owner(instance uuid) returns uuid language sql stable retur
     where member.id = instance and first.rank = 0
 ), instance);
 
+-- What few instances have. As subqueries, setting them up would be a third of the work of reading any instance.
+create function reservation_name(reservation uuid) returns text language sql stable
+    return (select name from reservations where id = reservation);
+create function cluster_name(cluster uuid) returns text language sql stable
+    return (select name from training_clusters where id = cluster_name.cluster);
+create function queue_place(instance uuid) returns integer language sql stable
+    return (select place from waiting where instance_id = instance);
+create function reclaim_at(instance uuid) returns timestamptz language sql stable
+    return (select c.reclaim_at from claims c where instance_id = instance and phase = 'active');
+
 -- How far a member has come that waits for the others.
 alter table claims add column readiness text check (readiness in ('checking', 'ready'));
 -- Of the members that a cluster's order is for, only the first waits in the queue.

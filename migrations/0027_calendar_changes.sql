@@ -11,10 +11,21 @@ create index calendar_changes_by_xid on calendar_changes (xid);
 
 -- Its argument is the column that names the node.
 create function note_changed_node() returns trigger language plpgsql as $$
+declare
+    was uuid;
+    became uuid;
 begin
-    insert into calendar_changes (node_id)
-    select distinct node::uuid from (values (to_jsonb(old) ->> tg_argv[0]), (to_jsonb(new) ->> tg_argv[0])) nodes (node)
-    where node is not null;
+    case tg_argv[0]
+        when 'id' then was := old.id; became := new.id;
+        when 'node_id' then was := old.node_id; became := new.node_id;
+        when 'earmarked_node_id' then was := old.earmarked_node_id; became := new.earmarked_node_id;
+    end case;
+    if became is not null then
+        insert into calendar_changes (node_id) values (became);
+    end if;
+    if was is not null and was is distinct from became then
+        insert into calendar_changes (node_id) values (was);
+    end if;
     return null;
 end $$;
 

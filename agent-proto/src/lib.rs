@@ -1,5 +1,6 @@
 //! The protocol between agents and the gateway. `proto/` says how it may change.
 
+mod codec;
 pub mod receipt;
 
 /// The name in every gateway's certificate, whatever its address. An agent trusts only its own

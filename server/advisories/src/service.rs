@@ -73,8 +73,12 @@ impl Advisories {
     }
 
     async fn follow_nodes(&self) -> Result<Next> {
-        let review = Review::begin(self.store.write_as_system(RECONCILER).await?).await?;
-        review.conclude_and_wake().await?.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::Rest)
+        let tx = self.store.write_as_system(RECONCILER).await?;
+        let started = std::time::Instant::now();
+        Review::begin(tx).await?.conclude_and_wake().await?.commit(Exempt::Bookkeeping, ()).await?;
+        // It reads the whole fleet, and would do so without a pause while a large one enrols or is patched.
+        tokio::time::sleep((3 * started.elapsed()).min(std::time::Duration::from_secs(2))).await;
+        Ok(Next::Rest)
     }
 
     async fn chase(&self) -> Result<Next> {

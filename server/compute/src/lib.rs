@@ -75,7 +75,7 @@ pub use policy::check_offering;
 pub use ports::{Door, port_at};
 pub use quotas::MAX_QUOTA;
 pub use remedies::{REMEDIES, RemedySettings};
-pub use services::{Services, Settings};
+pub use services::{AllServices, Services, Settings};
 pub use sessions::Program;
 pub use training::{
     ClusterPath, MAX_CLUSTER_NODES,

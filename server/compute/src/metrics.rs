@@ -45,7 +45,7 @@ impl Compute {
                from instances i
                join projects p on p.id = i.project_id
                join claims c on c.instance_id = i.id and c.phase = 'active'
-               join gpu_readings g on g.node_id = c.node_id and g.read_at > now() - interval '5 minutes',
+               join gpu_readings g on g.node_id = c.node_id and g.good_until > now(),
                jsonb_array_elements(g.readings) reading
                where i.org_id = $1 and i.deleted_at is null and reading->>'pod' = c.pod
                order by 1, 2, reading->>'device'"#,

@@ -102,7 +102,7 @@ async fn apply(compute: Compute, project: ProjectId) -> Result<Next> {
     let places = sqlx::query!(
         r#"select distinct org_id as "org: OrgId", cluster
            from claims join nodes n on n.id = node_id join pools p on p.id = pool_id
-           where project_id = $1 and phase = 'active'"#,
+           where org_id = (select org_id from projects where id = $1) and project_id = $1 and phase = 'active'"#,
         project.uuid()
     );
     let places = places.fetch_all(tx.conn()).await?;

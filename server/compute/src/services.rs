@@ -1,6 +1,6 @@
 //! All services, wired together. The API, the console and the gateway are given one of these.
 
-use std::sync::Arc;
+use std::{ops::Deref, sync::Arc};
 
 use berth_advisories::{Advisories, AdvisorySettings};
 use berth_billing::{Billing, payments::processor::Processor};
@@ -28,8 +28,19 @@ pub struct Settings {
     pub processor: Option<Arc<dyn Processor>>,
 }
 
+/// Every layer of every request copies it.
 #[derive(Clone)]
-pub struct Services {
+pub struct Services(Arc<AllServices>);
+
+impl Deref for Services {
+    type Target = AllServices;
+
+    fn deref(&self) -> &AllServices {
+        &self.0
+    }
+}
+
+pub struct AllServices {
     pub store: Store,
     pub audit: AuditLog,
     pub iam: Iam,
@@ -56,7 +67,7 @@ impl Services {
         let cluster_names = clusters.keys().cloned().collect();
         let fleet = Fleet::new(store.clone(), bmcs, fleet);
         let iam = Iam::new(store.clone(), verifier, outside, iam, currency, rate_limits);
-        Self {
+        Self(Arc::new(AllServices {
             audit: AuditLog::new(store.clone(), rate_limits),
             catalog: Catalog::new(store.clone(), CatalogSettings { currency, clusters: cluster_names }),
             fabrics: Fabrics::new(store.clone(), fleet.clone(), fabric),
@@ -67,7 +78,7 @@ impl Services {
             iam,
             fleet,
             store,
-        }
+        }))
     }
 
     /// Starts all background work.

@@ -114,14 +114,14 @@ impl Compute {
             Ok(place) => place,
             Err(refusal) => return refusal,
         };
-        let (mut signals, changed) = (self.store.subscribe(), Signal::Org(org));
+        let mut changed = self.store.subscribe(Signal::Org(org));
         loop {
             sleep(CALM).await;
             match check().await {
                 Ok(()) | Err(Error::Unavailable(_) | Error::Internal(_)) => {}
                 Err(refusal) => return refusal,
             }
-            timeout(RECHECK, signals.wait_for(&changed)).await.ok();
+            timeout(RECHECK, changed.wait()).await.ok();
         }
     }
 

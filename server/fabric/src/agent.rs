@@ -118,7 +118,7 @@ impl Fabrics {
 impl SubnetAgent {
     /// Waits some seconds for a round to fall due.
     pub async fn next_plan(&self, at_once: bool) -> Result<Option<Plan>> {
-        let (mut signals, woken) = (self.fabrics.store.subscribe(), Signal::Work(FABRICS.name.to_owned()));
+        let mut woken = self.fabrics.store.subscribe(Signal::Work(FABRICS.name.to_owned()));
         let started = Instant::now();
         while started.elapsed() < HOLD {
             let round_in = rounds::schedule(&self.fabrics, self.fabric).await?.round_in;
@@ -127,7 +127,7 @@ impl SubnetAgent {
                 self.fabrics.served_by(&self.key).await?;
                 return rounds::begin(&self.fabrics, self.fabric).await.map(Some);
             }
-            timeout(round_in.min(POLL), signals.wait_for(&woken)).await.ok();
+            timeout(round_in.min(POLL), woken.wait()).await.ok();
         }
         Ok(None)
     }

@@ -7,11 +7,13 @@ use berth_wire::health::Check;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::types::Json;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Duration, Instant, sleep, timeout_at};
 
 use crate::{AgentStream, Fleet, cleaning, nodes::NodeKey, receipts::SignedReceipt, validation};
 
 const MAX_FAILURE_TEXT: usize = 1000;
+/// Every stream that opens asks for a look, and a whole fleet can open them at once.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 berth_types::text_enum! {
     /// Everything that Berth can ask of an agent. None of them runs a program of the server's choosing.
@@ -64,7 +66,7 @@ pub struct Answer {
     pub wants_reboot: bool,
 }
 
-/// One signal for all nodes, since every listener is woken by every signal.
+/// One signal for all nodes, since one look serves them all.
 fn signal() -> Signal {
     Signal::Work("agent commands".to_owned())
 }
@@ -145,14 +147,15 @@ pub async fn validations_under_way(tx: &mut Tx) -> Result<i64> {
 
 /// Feeds this replica's streams, until the database fails.
 pub(crate) async fn deliver(fleet: &Fleet) -> Result<()> {
-    let (mut signals, wanted) = (fleet.store.subscribe(), signal());
+    let mut announced = fleet.store.subscribe(signal());
     loop {
         fleet.presence.forget_sent_commands();
         let repeat_at = Instant::now() + 2 * fleet.settings.heartbeat_period();
         while Instant::now() < repeat_at {
             offer_pending(fleet).await?;
+            sleep(BETWEEN_LOOKS).await;
             // A signal and the timeout both lead to another look.
-            timeout_at(repeat_at, signals.wait_for(&wanted)).await.ok();
+            timeout_at(repeat_at, announced.wait()).await.ok();
         }
     }
 }

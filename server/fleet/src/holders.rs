@@ -1,6 +1,9 @@
 //! Which pods hold which devices. It decides what is wiped, and whose a receipt or a reading is.
 
+use std::collections::BTreeSet;
+
 use berth_kernel::{Error, Exempt, Result};
+use sha2::{Digest, Sha256};
 
 use crate::{AgentStream, commands, inventory::check_identifier, service::Report};
 
@@ -22,9 +25,14 @@ pub(crate) fn check_pod(field: &str, pod: &str) -> Result<()> {
     Err(Error::invalid(field, "Name a pod as NAMESPACE/NAME."))
 }
 
+/// Each holding is `POD DEVICE`.
+pub(crate) fn digest(holdings: impl IntoIterator<Item = String>) -> Vec<u8> {
+    Sha256::digest(Vec::from_iter(BTreeSet::from_iter(holdings)).join("\n")).to_vec()
+}
+
 impl AgentStream {
     /// Takes the whole list. A device's new holder gets its latest receipt, unless it has been used since.
-    pub async fn report_holders(&self, holders: &[Holder]) -> Result<()> {
+    pub async fn report_holders(&mut self, holders: &[Holder]) -> Result<()> {
         let pairs = holders
             .iter()
             .flat_map(|holder| holder.devices.iter().map(|device| (holder.pod.clone(), device.clone())));
@@ -35,6 +43,10 @@ impl AgentStream {
         pods.iter().try_for_each(|pod| check_pod("holders.pod", pod))?;
         devices.iter().try_for_each(|device| check_identifier("holders.devices", device))?;
         self.check_rate(Report::Holders)?;
+        let reported = || digest(pods.iter().zip(&devices).map(|(pod, device)| format!("{pod} {device}")));
+        if self.stored_holders.take().is_some_and(|stored| stored == reported()) {
+            return Ok(());
+        }
 
         let mut tx = self.write().await?;
         let ended = sqlx::query!(

@@ -203,6 +203,7 @@ async fn trust_only(tx: &mut WriteTx, node: NodeId, key: Option<(&ProvenKey, Off
          on conflict (node_id) do update set
              key_sha256 = $2,
              certificate_expires_at = $3,
+             inventory_sha256 = null,
              stream_id = case when agents.stream_id is not null then gen_random_uuid() end,
              last_sign_at = $4",
         node.uuid(),

@@ -12,6 +12,7 @@ use berth_wire::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use sqlx::types::Json;
 use uuid::Uuid;
 
@@ -32,7 +33,7 @@ const MAX_TEXT: usize = 100;
 /// A GPU shows less memory than it is sold with: error correction and the driver take some.
 const LEAST_MEMORY_PERCENT: i64 = 90;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Inventory {
     pub simulated: bool,
     pub stack: Stack,
@@ -52,10 +53,17 @@ struct Expectation {
 }
 
 impl AgentStream {
-    pub async fn report_inventory(&self, inventory: Inventory) -> Result<()> {
+    pub async fn report_inventory(&mut self, inventory: Inventory) -> Result<()> {
         let mut inventory = inventory.checked()?;
         self.check_rate(Report::Inventory)?;
+        let digest = Sha256::digest(serde_json::to_vec(&inventory)?).to_vec();
+        if self.stored_inventory.take().as_ref() == Some(&digest) {
+            return Ok(());
+        }
         let (mut tx, node) = (self.write().await?, &self.node);
+        sqlx::query!("update agents set inventory_sha256 = $2 where node_id = $1", node.id.uuid(), digest)
+            .execute(tx.conn())
+            .await?;
 
         // A new identity may come with new hardware. Otherwise a GPU that vanishes is broken.
         let fresh = holds::lift(&mut tx, node, HoldKind::AwaitingAgent, Uuid::nil()).await?;
@@ -148,7 +156,7 @@ pub(crate) fn check_identifier(field: &str, text: &str) -> Result<()> {
     Err(Error::invalid(field, format!("Use from 1 to {MAX_TEXT} visible ASCII characters.")))
 }
 
-/// Answers whether anything differs: an agent reports again on every new stream.
+/// Answers whether anything differs.
 async fn save(tx: &mut WriteTx, node: &NodeKey, inventory: &Inventory) -> Result<bool> {
     let present: Vec<_> = inventory.gpus.iter().filter(|gpu| !gpu.lost).collect();
     let slices = present.iter().flat_map(|gpu| &gpu.slices).map(|slice| slice.uuid.clone());

@@ -29,6 +29,7 @@ mod import;
 mod invariants;
 mod inventory;
 mod presence;
+mod readings;
 mod service;
 mod silence;
 mod stream;

@@ -163,7 +163,7 @@ async fn load(tx: &mut Tx, ids: &[Uuid]) -> Result<Vec<Node>> {
            left join inventories i on i.node_id = n.id
            left join node_ratings w on w.node_id = n.id
            left join agents a on a.node_id = n.id
-           left join gpu_readings g on g.node_id = n.id and g.read_at > now() - interval '5 minutes'
+           left join gpu_readings g on g.node_id = n.id and g.good_until > now()
            where n.id = any($1) order by n.name"#,
         ids,
     )

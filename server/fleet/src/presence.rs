@@ -40,7 +40,7 @@ struct Watch {
     /// The last sign of life, in business time.
     last_sign: OffsetDateTime,
     /// `None` once the stream has ended.
-    line: Option<mpsc::Sender<Command>>,
+    line: Option<mpsc::Sender<Box<Command>>>,
     sent: Vec<(CommandId, i32)>,
 }
 
@@ -59,7 +59,8 @@ impl Presence {
         Self { clock, silence_after, watches: Mutex::default(), listening: Mutex::default() }
     }
 
-    pub(crate) fn open(&self, stream: Uuid) -> mpsc::Receiver<Command> {
+    /// A channel keeps room for dozens of items even while it is empty, so they are boxed.
+    pub(crate) fn open(&self, stream: Uuid) -> mpsc::Receiver<Box<Command>> {
         let (line, commands) = mpsc::channel(COMMANDS_IN_TRANSIT);
         let (heard_at, last_sign) = (Some(Instant::now()), self.clock.now());
         let watch = Watch { stored_at: None, heard_at, last_sign, line: Some(line), sent: Vec::new() };
@@ -97,7 +98,7 @@ impl Presence {
         self.update(stream, |watch| {
             let attempt = (command.id, command.attempt);
             if !watch.sent.contains(&attempt)
-                && watch.line.as_ref().is_some_and(|line| line.try_send(command).is_ok())
+                && watch.line.as_ref().is_some_and(|line| line.try_send(command.into()).is_ok())
             {
                 watch.sent.push(attempt);
             }

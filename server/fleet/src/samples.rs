@@ -1,20 +1,19 @@
-//! Readings of GPUs. Each goes into the mean of its minute and of its hour, and the same write
+//! Stored readings of GPUs. Each goes into the mean of its minute and of its hour, and the same write
 //! drops the node's expired ones, so a node's share of the database has a fixed size.
 
 use std::collections::BTreeMap;
 
-use berth_kernel::{Ctx, Error, Exempt, Result, Store, Tx, WriteTx, check_range};
+use berth_kernel::{Ctx, Exempt, Result, Store, Tx, WriteTx, check_range};
 use berth_types::{NodeId, Ref};
 use berth_wire::metrics::{DeviceSamples, GpuSamples, Sample, SampleQuery};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use time::{Duration, OffsetDateTime};
 
-use crate::{AgentStream, Fleet, holders::check_pod, inventory::check_identifier, service::Report};
+use crate::Fleet;
 
 const MINUTES_KEPT: Duration = Duration::hours(25);
 const HOURS_KEPT: Duration = Duration::days(90);
-const MAX_ROWS: usize = 2048;
+pub(crate) const GOOD_FOR: std::time::Duration = std::time::Duration::from_mins(5);
 
 /// Of one device, while one pod held it, or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,49 +27,44 @@ pub struct Reading {
     pub power_watts: Option<f32>,
 }
 
-impl AgentStream {
-    pub async fn report_readings(&self, mut readings: Vec<Reading>) -> Result<()> {
-        if readings.len() > MAX_ROWS {
-            return Err(Error::invalid("readings", format!("Report at most {MAX_ROWS}.")));
-        }
-        for reading in &mut readings {
-            check_identifier("readings.device", &reading.device)?;
-            if !reading.pod.is_empty() {
-                check_pod("readings.pods", &reading.pod)?;
-            }
-            let Reading { utilization_percent, memory_used_mib, temperature_celsius, power_watts, .. } =
-                reading;
-            // Broken sensors report such things, and they are no reading.
-            for (figure, most) in [
-                (utilization_percent, 100.0),
-                (memory_used_mib, 1e8),
-                (temperature_celsius, 200.0),
-                (power_watts, 1e5),
-            ] {
-                *figure = figure.filter(|value| (0.0..=most).contains(value));
-            }
-        }
-        self.check_rate(Report::Readings)?;
-        let mut tx = self.write().await?;
-        let now = tx.now();
-        record(&mut tx, self.node.id, now, &readings).await?;
-        tx.commit(Exempt::Sample, ()).await
-    }
+/// All that one node read at one time.
+pub(crate) struct Taken {
+    pub(crate) node: NodeId,
+    pub(crate) at: OffsetDateTime,
+    pub(crate) readings: Vec<Reading>,
+    /// For how long they count as the node's latest.
+    pub(crate) good_for: std::time::Duration,
 }
 
 pub async fn record(tx: &mut WriteTx, node: NodeId, at: OffsetDateTime, readings: &[Reading]) -> Result<()> {
+    record_all(tx, &[&Taken { node, at, readings: readings.to_vec(), good_for: GOOD_FOR }]).await
+}
+
+/// No node may be among them twice.
+pub(crate) async fn record_all(tx: &mut WriteTx, all: &[&Taken]) -> Result<()> {
+    let Some(earliest) = all.iter().map(|taken| taken.at).min() else { return Ok(()) };
+    let readings = all.iter().map(|taken| serde_json::to_string(&taken.readings));
     sqlx::query!(
-        "with given as (select distinct on (device, pod) * from jsonb_populate_recordset(null::gpu_samples, $2)),
-         latest as (
-             insert into gpu_readings (node_id, readings, watts, celsius, read_at)
-             select $1, $2, sum(power_watts), max(temperature_celsius), now() from (select distinct on (device) * from given) devices
+        "with reports as materialized (
+             select * from unnest($1::uuid[], $2::timestamptz[], $3::text[]::jsonb[], $4::float8[]) reports (node, taken_at, list, good_for)
+         ), given as (
+             select node, taken_at, reading.*
+             from reports, lateral (select distinct on (device, pod) * from jsonb_populate_recordset(null::gpu_samples, list)) reading
+         ), latest as (
+             insert into gpu_readings (node_id, readings, watts, celsius, read_at, good_until)
+             select node, list, watts, celsius, now(), now() + make_interval(secs => good_for)
+             from reports left join (
+                 select node, sum(power_watts) as watts, max(temperature_celsius) as celsius
+                 from (select distinct on (node, device) * from given) devices group by node
+             ) sums using (node)
              on conflict (node_id) do update
-             set readings = $2, watts = excluded.watts, celsius = excluded.celsius, read_at = excluded.read_at
+             set (readings, watts, celsius, read_at, good_until)
+               = (excluded.readings, excluded.watts, excluded.celsius, excluded.read_at, excluded.good_until)
          ),
-         old_minutes as (delete from gpu_samples where node_id = $1 and step_seconds = 60 and at < $4),
-         old_hours as (delete from gpu_samples where node_id = $1 and step_seconds = 3600 and at < $5)
+         old_minutes as (delete from gpu_minutes where node_id = any($1) and step_seconds = 60 and at < $5),
+         old_hours as (delete from gpu_hours where node_id = any($1) and step_seconds = 3600 and at < $6)
          insert into gpu_samples as s
-         select $1, step, date_bin(make_interval(secs => step), $3, timestamptz 'epoch'), device, pod, 1,
+         select node, step, date_bin(make_interval(secs => step), taken_at, timestamptz 'epoch'), device, pod, 1,
                 utilization_percent, memory_used_mib, temperature_celsius, power_watts
          from given, unnest(array[60, 3600]) step
          on conflict (node_id, step_seconds, at, device, pod) do update set
@@ -79,22 +73,29 @@ pub async fn record(tx: &mut WriteTx, node: NodeId, at: OffsetDateTime, readings
              memory_used_mib = running_mean(s.memory_used_mib, s.readings, excluded.memory_used_mib),
              temperature_celsius = running_mean(s.temperature_celsius, s.readings, excluded.temperature_celsius),
              power_watts = running_mean(s.power_watts, s.readings, excluded.power_watts)",
-        node.uuid(),
-        json!(readings),
-        at,
-        at - MINUTES_KEPT,
-        at - HOURS_KEPT,
+        &Vec::from_iter(all.iter().map(|taken| taken.node.uuid())),
+        &Vec::from_iter(all.iter().map(|taken| taken.at)),
+        &readings.collect::<Result<Vec<_>, _>>()?,
+        &Vec::from_iter(all.iter().map(|taken| taken.good_for.as_secs_f64())),
+        earliest - MINUTES_KEPT,
+        earliest - HOURS_KEPT,
     )
     .execute(tx.conn())
     .await?;
     Ok(())
 }
 
+/// From now on the node has no latest readings.
+pub(crate) async fn outdate(tx: &mut WriteTx, node: NodeId) -> Result<()> {
+    let outdate = sqlx::query!("update gpu_readings set good_until = now() where node_id = $1", node.uuid());
+    Ok(outdate.execute(tx.conn()).await.map(drop)?)
+}
+
 /// Drops the expired samples of nodes that have stopped writing, and so stopped dropping their own.
 pub async fn forget_abandoned(store: &Store) -> Result<()> {
     let mut tx = store.write_as_system("housekeeping").await?;
     sqlx::query!(
-        "with gone as (select array(select node_id from gpu_readings where read_at < now() - interval '1 hour') as nodes),
+        "with gone as (select array(select node_id from gpu_readings where good_until < now()) as nodes),
               old_minutes as (delete from gpu_minutes using gone where node_id = any(nodes) and step_seconds = 60 and at < $1)
          delete from gpu_hours using gone where node_id = any(nodes) and step_seconds = 3600 and at < $2",
         tx.now() - MINUTES_KEPT,

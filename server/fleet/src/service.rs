@@ -11,11 +11,14 @@ use crate::{
     commands, faults,
     power::{self, Bmcs},
     presence::Presence,
+    readings::{self, Unwritten},
     silence,
 };
 
 /// Enrolling needs no credential but the token, so it gets only a few of the database's connections.
 const PARALLEL_ENROLMENTS: usize = 4;
+/// After a restart the whole fleet connects at once, and must leave connections for requests.
+const PARALLEL_OPENINGS: usize = 6;
 const REPORT_BURST: u32 = 100;
 const REPORT_PERIOD: Duration = Duration::from_secs(1);
 
@@ -69,6 +72,8 @@ pub struct Fleet {
     pub(crate) authority: Arc<OnceCell<Authority>>,
     pub(crate) presence: Arc<Presence>,
     pub(crate) enrolling: Arc<Semaphore>,
+    pub(crate) opening: Arc<Semaphore>,
+    pub(crate) unwritten: Arc<Unwritten>,
     pub(crate) report_rate: Arc<RateLimit<(NodeId, Report)>>,
 }
 
@@ -81,6 +86,8 @@ impl Fleet {
             bmcs,
             authority: Arc::default(),
             enrolling: Arc::new(Semaphore::new(PARALLEL_ENROLMENTS)),
+            opening: Arc::new(Semaphore::new(PARALLEL_OPENINGS)),
+            unwritten: Arc::default(),
             report_rate: Arc::new(RateLimit::new(true, REPORT_BURST, REPORT_PERIOD)),
         }
     }
@@ -89,11 +96,14 @@ impl Fleet {
         self.settings
     }
 
-    /// Starts watching for silence, delivering commands and calling BMCs.
+    /// Starts watching for silence, delivering commands, storing readings and calling BMCs.
     pub fn start(&self, tasks: &Tasks) {
         let period = self.settings.heartbeat_period().min(Duration::from_secs(2));
         tasks.every("agent silence", period, self, |fleet| async move { silence::sweep(&fleet).await });
         tasks.every("agent commands", period, self, |fleet| async move { commands::deliver(&fleet).await });
+        let period =
+            (self.settings.reading_period / 2).clamp(Duration::from_millis(10), Duration::from_secs(1));
+        tasks.every("readings", period, self, readings::write);
         tasks.every("harmless faults", Duration::from_hours(1), &self.store, |store| async move {
             faults::forget_harmless(&store).await
         });

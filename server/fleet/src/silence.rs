@@ -10,7 +10,7 @@ use berth_types::rfc3339;
 use berth_wire::fleet::HoldKind;
 use time::OffsetDateTime;
 
-use crate::{Fleet, holds, nodes::NodeKey, presence::Verdict, stream};
+use crate::{Fleet, holds, nodes::NodeKey, presence::Verdict, samples, stream};
 
 pub(crate) async fn sweep(fleet: &Fleet) -> Result<()> {
     // Without the database no agent can open a stream, so that time does not count against any.
@@ -109,6 +109,9 @@ pub(crate) async fn set(tx: &mut WriteTx, node: &NodeKey, since: Option<OffsetDa
     );
     if update.execute(tx.conn()).await?.rows_affected() == 0 {
         return Ok(());
+    }
+    if since.is_some() {
+        samples::outdate(tx, node.id).await?;
     }
     let reason = since.map(|since| format!("Its agent was last heard at {}.", rfc3339(since)));
     holds::set(tx, node, HoldKind::Silent, reason.as_deref()).await

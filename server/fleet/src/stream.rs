@@ -12,8 +12,10 @@ use crate::{
     Fleet,
     authority::ProvenKey,
     commands::{self, Command},
+    holders,
     nodes::NodeKey,
     power,
+    readings::Idle,
     service::Report,
     silence,
 };
@@ -24,17 +26,23 @@ const WITHDRAWN: Error =
 /// Dropping it ends the stream, which is not yet silence.
 pub struct AgentStream {
     pub(crate) fleet: Fleet,
-    id: Uuid,
+    pub(crate) id: Uuid,
     pub(crate) node: NodeKey,
     pub(crate) key: ProvenKey,
     pub(crate) certificate_pem: String,
     pub(crate) expires_at: OffsetDateTime,
-    commands: mpsc::Receiver<Command>,
+    commands: mpsc::Receiver<Box<Command>>,
+    /// Digests of what the database had when the stream opened, until the first report of each. An agent repeats
+    /// both on every new stream, and a repeat needs no transaction.
+    pub(crate) stored_inventory: Option<Vec<u8>>,
+    pub(crate) stored_holders: Option<Vec<u8>>,
+    pub(crate) idle: Option<Idle>,
 }
 
 impl Fleet {
     /// For an agent that has proved, in a TLS handshake, that it holds this certificate's key.
     pub async fn open_stream(&self, certificate_der: &[u8]) -> Result<AgentStream> {
+        let _turn = self.opening.acquire().await.map_err(Error::internal)?;
         let (key, expires_at) = self.read_certificate(certificate_der).await?.ok_or(WITHDRAWN)?;
         let (fingerprint, id) = (key.fingerprint(), Uuid::now_v7());
         let node = sqlx::query_as!(
@@ -48,23 +56,37 @@ impl Fleet {
         self.report_rate.check(&(node.id, Report::Stream))?;
 
         let mut tx = self.write_as_node(node.id).await?;
-        let claim = sqlx::query!(
-            "update agents set stream_id = $2, replica_id = $3, last_sign_at = null where key_sha256 = $1",
+        let stored = sqlx::query!(
+            r#"update agents a set stream_id = $2, replica_id = $3, last_sign_at = null where key_sha256 = $1
+               returning inventory_sha256,
+                         (select silent_since is not null or fenced from nodes where id = a.node_id) as "was_lost!",
+                         array(select pod || ' ' || device from holdings
+                               where node_id = a.node_id and receipt_after is null and not ended) as "holdings!""#,
             fingerprint,
             id,
             self.store.replica().uuid(),
         );
-        if claim.execute(tx.conn()).await?.rows_affected() == 0 {
-            return Err(WITHDRAWN);
+        let stored = stored.fetch_optional(tx.conn()).await?.ok_or(WITHDRAWN)?;
+        if stored.was_lost {
+            silence::set(&mut tx, &node, None).await?;
+            power::set_fenced(&mut tx, &node, None).await?;
         }
-        silence::set(&mut tx, &node, None).await?;
-        power::set_fenced(&mut tx, &node, None).await?;
         commands::announce(&mut tx);
 
         // It must be there when the announced commands are offered.
         let (commands, certificate_pem) = (self.presence.open(id), pem(certificate_der));
-        let stream =
-            AgentStream { fleet: self.clone(), id, node, key, certificate_pem, expires_at, commands };
+        let stream = AgentStream {
+            fleet: self.clone(),
+            id,
+            node,
+            key,
+            certificate_pem,
+            expires_at,
+            commands,
+            stored_inventory: stored.inventory_sha256,
+            stored_holders: Some(holders::digest(stored.holdings)),
+            idle: None,
+        };
         tx.commit(Exempt::Heartbeat, ()).await?;
         self.presence.confirm(id);
         Ok(stream)
@@ -89,7 +111,7 @@ impl AgentStream {
 
     /// Waits for the next command. It fails once another stream has taken this one's place.
     pub async fn next_command(&mut self) -> Result<Command> {
-        self.commands.recv().await.ok_or_else(superseded)
+        self.commands.recv().await.map(|command| *command).ok_or_else(superseded)
     }
 
     pub(crate) fn check_rate(&self, report: Report) -> Result<()> {

@@ -16,7 +16,8 @@ use crate::messages::{self, status};
 pub(crate) struct Conversation {
     pub(crate) stream: AgentStream,
     pub(crate) incoming: Streaming<AgentMessage>,
-    pub(crate) outgoing: mpsc::Sender<Result<ServerMessage, Status>>,
+    /// Boxed, since a channel keeps room for dozens of items even while it is empty.
+    pub(crate) outgoing: mpsc::Sender<Box<Result<ServerMessage, Status>>>,
 }
 
 impl Conversation {
@@ -28,9 +29,10 @@ impl Conversation {
             tracing::debug!(reason = end.message(), "an agent's stream ended");
         }
         // An agent that is gone, or not reading, does without the reason.
-        self.outgoing.try_send(Err(end)).ok();
+        self.outgoing.try_send(Box::new(Err(end))).ok();
     }
 
+    /// Its steps are boxed, or every waiting stream would keep room for the largest.
     async fn converse(&mut self, settings: FleetSettings) -> Result<(), Status> {
         let millis = |period: Duration| period.as_millis().try_into().unwrap_or(u64::MAX);
         let (heartbeat_period_ms, reading_period_ms) =
@@ -40,7 +42,7 @@ impl Conversation {
         loop {
             tokio::select! {
                 () = &mut renewal => {
-                    let certified = self.stream.renew_certificate().await.map_err(status)?;
+                    let certified = Box::pin(self.stream.renew_certificate()).await.map_err(status)?;
                     self.send(server_message::Kind::Renewal(messages::renewal(certified))).await?;
                     renewal.set(sleep(self.stream.renewal_due_in()));
                 }
@@ -48,7 +50,7 @@ impl Conversation {
                     self.send(server_message::Kind::Command(messages::command(command.map_err(status)?))).await?;
                 }
                 message = self.incoming.message() => match message? {
-                    Some(message) => self.receive(message).await?,
+                    Some(message) => Box::pin(self.receive(message)).await?,
                     None => return Ok(()),
                 },
             }
@@ -70,7 +72,7 @@ impl Conversation {
                 self.stream.report_holders(&messages::holders(holders)).await.map_err(status)
             }
             Some(agent_message::Kind::Readings(readings)) => {
-                match self.stream.report_readings(messages::readings(readings)).await {
+                match self.stream.report_readings(messages::readings(readings)) {
                     Err(Error::TooFast { .. }) => Ok(()),
                     other => other.map_err(status),
                 }
@@ -90,6 +92,9 @@ impl Conversation {
     }
 
     async fn send(&mut self, message: server_message::Kind) -> Result<(), Status> {
-        self.outgoing.send(Ok(message.into())).await.map_err(|_| Status::cancelled("The agent has gone."))
+        self.outgoing
+            .send(Box::new(Ok(message.into())))
+            .await
+            .map_err(|_| Status::cancelled("The agent has gone."))
     }
 }

@@ -8,9 +8,9 @@ use berth_fleet::Fleet;
 use berth_kernel::Error;
 use berth_types::Secret;
 use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Status, Streaming, codegen::BoxStream};
 use tracing::Instrument;
 
 use crate::{conversation::Conversation, messages::status};
@@ -25,7 +25,7 @@ pub(crate) struct Service {
 
 #[tonic::async_trait]
 impl Gateway for Service {
-    type AttendStream = ReceiverStream<Result<ServerMessage, Status>>;
+    type AttendStream = BoxStream<ServerMessage>;
 
     async fn enrol(&self, request: Request<EnrolRequest>) -> Result<Response<EnrolResponse>, Status> {
         let EnrolRequest { token, signing_request_der, serial } = request.into_inner();
@@ -62,7 +62,7 @@ impl Gateway for Service {
                 .run_until_cancelled_owned(conversation.run(self.fleet.settings()))
                 .instrument(span),
         );
-        Ok(Response::new(ReceiverStream::new(unsent)))
+        Ok(Response::new(Box::pin(ReceiverStream::new(unsent).map(|message| *message))))
     }
 }
 

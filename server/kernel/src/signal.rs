@@ -4,13 +4,16 @@
 //! `NOTIFY` inside a transaction would serialise commits, so signals are sent after the commit,
 //! and coalesced.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use berth_types::{OrgId, ReplicaId};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgListener;
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Notify, watch};
 
 use crate::{Result, Store};
 
@@ -25,49 +28,51 @@ pub enum Signal {
     Org(OrgId),
 }
 
-pub struct Subscription(broadcast::Receiver<Signal>);
+/// To one signal.
+pub struct Subscription(watch::Receiver<()>);
 
 impl Subscription {
-    /// Returns when `wanted` has been sent, or may have been missed.
-    pub async fn wait_for(&mut self, wanted: &Signal) {
-        loop {
-            match self.0.recv().await {
-                Ok(signal) if signal != *wanted => {}
-                Err(broadcast::error::RecvError::Closed) => std::future::pending().await,
-                // One look at the database answers everything that was sent before it.
-                _ => return self.0 = self.0.resubscribe(),
-            }
+    /// Returns once it has been sent, however often, since the last call or since subscribing.
+    pub async fn wait(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
         }
     }
 }
 
 pub(crate) struct Signals {
-    local: broadcast::Sender<Signal>,
+    /// Each has its own listeners, so one org's writes wake no other org's pages.
+    local: Mutex<HashMap<Signal, watch::Sender<()>>>,
     unsent: Mutex<HashSet<Signal>>,
     has_unsent: Notify,
 }
 
 impl Signals {
     pub(crate) fn new() -> Self {
-        Self { local: broadcast::Sender::new(4096), unsent: Mutex::default(), has_unsent: Notify::new() }
+        Self { local: Mutex::default(), unsent: Mutex::default(), has_unsent: Notify::new() }
     }
 
-    pub(crate) fn subscribe(&self) -> Subscription {
-        Subscription(self.local.subscribe())
+    pub(crate) fn subscribe(&self, signal: Signal) -> Subscription {
+        let mut local = self.local.lock();
+        if local.len() == local.capacity() {
+            local.retain(|_, listeners| !listeners.is_closed());
+        }
+        Subscription(local.entry(signal).or_default().subscribe())
     }
 
     pub(crate) fn send(&self, signals: impl IntoIterator<Item = Signal>) {
         for signal in signals {
-            self.deliver(signal.clone());
+            self.deliver(&signal);
             self.unsent.lock().insert(signal);
             self.has_unsent.notify_one();
         }
     }
 
     /// To this replica alone.
-    pub(crate) fn deliver(&self, signal: Signal) {
-        // It fails only when nobody is listening.
-        self.local.send(signal).ok();
+    pub(crate) fn deliver(&self, signal: &Signal) {
+        if let Some(listeners) = self.local.lock().get(signal) {
+            listeners.send_replace(());
+        }
     }
 }
 
@@ -96,9 +101,27 @@ pub(crate) async fn listen(store: &Store) -> Result<()> {
     listener.listen(CHANNEL).await?;
     loop {
         match serde_json::from_str::<(ReplicaId, Signal)>(listener.recv().await?.payload()) {
-            Ok((sender, signal)) if sender != store.replica() => store.signals().deliver(signal),
+            Ok((sender, signal)) if sender != store.replica() => store.signals().deliver(&signal),
             // Our own, or a kind from a newer replica.
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_signal_wakes_only_its_own_listeners_and_those_who_left_are_forgotten() {
+        let (signals, work) = (Signals::new(), |name: &str| Signal::Work(name.to_owned()));
+        let mut listening = [signals.subscribe(work("one")), signals.subscribe(work("other"))];
+        (0..1000).for_each(|n| drop(signals.subscribe(work(&n.to_string()))));
+        signals.send([work("one"), work("one")]);
+        let mut woken = || listening.each_mut().map(|one| one.wait().now_or_never().is_some());
+        assert_eq!([woken(), woken()], [[true, false], [false, false]]);
+        assert!(signals.local.lock().len() < 20);
     }
 }

@@ -12,7 +12,8 @@ use tokio::sync::OnceCell;
 use tower_sessions_sqlx_store::PostgresStore;
 
 use crate::{
-    Clock, Ctx, Error, Identity, Keyring, Origin, Permission, Result, Scope, Subscription, Tx, WriteTx,
+    Clock, Ctx, Error, Identity, Keyring, Origin, Permission, Result, Scope, Signal, Subscription, Tx,
+    WriteTx,
     audit::Signer,
     authorize::{Access, authorize},
     crowd::Crowd,
@@ -138,8 +139,8 @@ impl Store {
         Ok(self.pool().acquire().await?.ping().await?)
     }
 
-    pub fn subscribe(&self) -> Subscription {
-        self.0.signals.subscribe()
+    pub fn subscribe(&self, signal: Signal) -> Subscription {
+        self.0.signals.subscribe(signal)
     }
 
     pub fn clock(&self) -> &Clock {

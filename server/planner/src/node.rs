@@ -52,7 +52,8 @@ pub struct Node {
 /// A node's stays, with the sums that let placement pass over it without reading them.
 #[derive(Clone, Debug, Default)]
 pub struct Stays {
-    pub(crate) all: Vec<Stay>,
+    /// Shared between copies of a calendar until one of them changes it.
+    pub(crate) all: Arc<Vec<Stay>>,
     /// Of the instances that are not spot.
     pub(crate) firm: Size,
     /// Of all instances.
@@ -75,9 +76,9 @@ impl Node {
     }
 
     pub(crate) fn edit<T>(&mut self, change: impl FnOnce(&mut Vec<Stay>) -> T) -> T {
-        let mut all = std::mem::take(&mut self.stays.all);
-        let (result, mut sums) = (change(&mut all), Stays::default());
-        for stay in &all {
+        let result = change(Arc::make_mut(&mut self.stays.all));
+        let mut sums = Stays { all: self.stays.all.clone(), ..Stays::default() };
+        for stay in self.stays() {
             let size = self.footprint(&stay.unit);
             sums.draw.count(stay, self.milliwatts(&stay.unit));
             sums.booked |= !stay.is_claim();
@@ -98,7 +99,7 @@ impl Node {
                 sums.largest_spot = sums.largest_spot.max(size.gpus);
             }
         }
-        self.stays = Stays { all, ..sums };
+        self.stays = sums;
         result
     }
 

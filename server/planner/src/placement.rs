@@ -325,7 +325,8 @@ impl Calendar {
         for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| need.considers(node)) {
             if judge.hope(index).is_ok() {
                 let free = node.free_now(&need.unit.slice, need.purpose == Purpose::Spot);
-                let room = free.per(node.footprint(&need.unit)).min(judge.unbooked(node, judge.view));
+                let room = free.per(node.footprint(&need.unit));
+                let room = if node.stays.booked { room.min(judge.unbooked(node, judge.view)) } else { room };
                 total += judge.meter.take(self, index, &need.unit, room);
             }
         }

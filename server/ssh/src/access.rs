@@ -42,7 +42,7 @@ impl Visit {
         program: Program,
         input: BoxStream<'static, Input>,
     ) -> Result<BoxStream<'static, Output>> {
-        let Services { iam, compute, .. } = &self.services;
+        let (iam, compute) = (&self.services.iam, &self.services.compute);
         iam.limit_caller(self.ctx.origin().unwrap_or_else(|| Origin::new(None)), Some(&self.ctx))?;
         compute.open_session(&iam.renew(&self.ctx).await?, &self.path, &program, input).await
     }

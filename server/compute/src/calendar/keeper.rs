@@ -1,6 +1,8 @@
 //! The loop that keeps promises: it moves bookings off nodes that cannot deliver them, keeps spares, and gives spot its
 //! notice in time.
 
+use std::sync::Arc;
+
 use berth_fleet::nodes::NodeKey;
 use berth_kernel::{Exempt, Result, Tx, WriteTx, work::Next};
 use berth_planner::{Gap, Kind};
@@ -26,7 +28,8 @@ impl Compute {
         )
         .execute(tx.conn())
         .await?;
-        let mut picture = self.calendar(tx).await?;
+        // Every order waits meanwhile, so it must not take reading the whole fleet.
+        let mut picture = Arc::unwrap_or_clone(self.latest_calendar(tx).await?);
         let before = picture.calendar.bookings();
         let gaps = picture.calendar.mend();
         picture.save_bookings(tx, &before).await?;

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{Compute, reconcile::RECONCILER};
 
-/// A database that has failed over can have lost changes that a replica has seen, so it is read whole this often.
+/// It is read whole this often all the same, so that no mistake lasts.
 pub(super) const RENEWAL: Duration = Duration::from_mins(1);
 /// Changes are kept for twice as long.
 const USABLE_FOR: Duration = Duration::from_mins(5);
@@ -42,6 +42,8 @@ struct Mark {
     snapshot: String,
     /// A snapshot does not list its own transaction as running, and that one can still go on to change the calendar.
     reader: Option<String>,
+    /// A database that has restarted or failed over can have lost changes, and can use their transactions' ids again.
+    database_started: OffsetDateTime,
     now: OffsetDateTime,
 }
 
@@ -58,6 +60,7 @@ async fn changes(tx: &mut Tx, since: Option<&Mark>) -> Result<Changes> {
     let now = tx.now();
     let row = sqlx::query!(
         r#"select pg_current_snapshot()::text as "snapshot!", pg_current_xact_id_if_assigned()::text as reader,
+                  pg_postmaster_start_time() as "database_started!",
                   array(select distinct node_id from calendar_changes
                         where xid >= pg_snapshot_xmax($1::text::pg_snapshot) or xid = $4::text::xid8
                            or xid = any(array(select pg_snapshot_xip($1::text::pg_snapshot)))) as "nodes!: Vec<Option<Uuid>>",
@@ -70,8 +73,10 @@ async fn changes(tx: &mut Tx, since: Option<&Mark>) -> Result<Changes> {
         since.and_then(|mark| mark.reader.as_deref()),
     );
     let row = row.fetch_one(tx.conn()).await?;
-    let nodes = Option::<Vec<Uuid>>::from_iter(row.nodes).filter(|_| since.is_some() && !row.lapsed);
-    Ok(Changes { mark: Mark { snapshot: row.snapshot, reader: row.reader, now }, nodes, own: row.own })
+    let mark =
+        Mark { snapshot: row.snapshot, reader: row.reader, database_started: row.database_started, now };
+    let follows = since.is_some_and(|since| since.database_started == mark.database_started) && !row.lapsed;
+    Ok(Changes { mark, nodes: Option::<Vec<Uuid>>::from_iter(row.nodes).filter(|_| follows), own: row.own })
 }
 
 impl Compute {

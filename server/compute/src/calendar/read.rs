@@ -77,15 +77,7 @@ macro_rules! select_nodes {
     ($rest:literal $(, $arg:expr)*) => {
         sqlx::query_as!(
             Row,
-            r#"with tenants as materialized (
-                   select distinct cluster, org_id
-                   from (
-                       select node_id, org_id from claims where phase <> 'released' and id <> all($2)
-                       union all
-                       select node_id, org_id from bookings join promises m on m.id = promise_id where (held_until > $1) is not false
-                   ) there
-                   join nodes on nodes.id = node_id join pools on pools.id = pool_id
-               )
+            r#"with tenants as materialized (select * from cluster_tenants($1, $2))
                select n.id, pool_id, p.name as pool, p.region_id, fabric, gpu_model, runtime_class, spare_nodes,
                       sharing <> 'none' and not exists (select from barred_nodes where node_id = n.id) as "shareable!",
                       simulated, n.gpus, n.cpus, n.memory_gib, n.scratch_gib,

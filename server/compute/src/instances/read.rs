@@ -21,7 +21,7 @@ use super::InstancePath;
 use crate::{Compute, costs::Labels, orchestrator::WorkloadKey};
 
 macro_rules! select_instances {
-    ($rest:literal $(, $arg:expr)*) => {
+    ($rest:literal $(+ $more:literal)? $(, $arg:expr)*) => {
         sqlx::query!(
             r#"select i.id as "id: InstanceId", i.name, i.display_name, state as "state: InstanceState", state_reason,
                       state_since, p.name as project, project_id as "project_id: ProjectId", o.name as offering,
@@ -32,16 +32,16 @@ macro_rules! select_instances {
                           as "volumes!",
                       (select size_gib from volumes where home_of = i.id) as home_gib, labels as "labels: Json<Labels>",
                       reservation_id as "reservation_id: ReservationId", stated_wait_until as "wait_until: StatedTime", priority, resume,
-                      (select name from reservations where id = reservation_id) as reservation,
-                      (select name from training_clusters where id = training_cluster_id) as cluster,
-                      (select place from waiting where instance_id = i.id and state = 'queued') as queue_place,
-                      (select reclaim_at from claims where instance_id = i.id and phase = 'active' and purchase = 'spot') as reclaim_at
+                      case when reservation_id is not null then reservation_name(reservation_id) end as reservation,
+                      case when training_cluster_id is not null then cluster_name(training_cluster_id) end as cluster,
+                      case when state = 'queued' then queue_place(i.id) end as queue_place,
+                      case when purchase = 'spot' then reclaim_at(i.id) end as reclaim_at
                from instances i
                join projects p on p.id = project_id
                join offerings o on o.id = offering_id
                left join regions r on r.id = region_id
                left join nodes n on n.id = node_id
-               "# + $rest $(, $arg)*
+               "# + $rest $(+ $more)? $(, $arg)*
         )
         .map(|row| {
             let workload = WorkloadKey { project: row.project_id, instance: row.id, run: row.run };
@@ -151,27 +151,34 @@ impl Compute {
         let mut tx = self.store.read(ctx, Permission::InstanceRead, Scope::Org(org)).await?;
         let project = projects::find_if_named(&mut tx, project).await?.map(|project| project.id.uuid());
         let paging = Paging::<Cursor>::new(page)?;
-        let instances = select_instances!(
-            "where i.org_id = $1 and i.deleted_at is null
-             and ($2::uuid is null or project_id = $2) and ($3::text is null or state = $3)
-             and ($4::text is null or o.name = $4) and ($10::uuid is null or reservation_id = $10)
-             and ($5::text is null or strpos(lower(concat(i.name, ' ', i.display_name)), lower($5)) > 0)
-             and ($8::uuid is null or case when $6 then (i.name, i.id) > ($7, $8) else i.id < $8 end)
-             order by case when $6 then i.name end, case when $6 then i.id end, i.id desc
-             limit $9",
-            tx.org()?.uuid(),
-            project,
-            filter.state.map(InstanceState::as_str),
-            filter.offering.as_ref().map(Name::as_str),
-            filter.search.as_ref().map(DisplayName::as_str),
-            filter.sort == Some(InstanceSort::Name),
-            paging.after.as_ref().map(|cursor| cursor.0.as_str()),
-            paging.after.as_ref().map(|cursor| cursor.1.uuid()),
-            paging.fetch(),
-            filter.reservation.map(ReservationId::uuid)
-        )
-        .fetch_all(tx.conn())
-        .await?;
+        let after = paging.after.as_ref().map(|Cursor(name, id)| (name.as_str(), id.uuid()));
+        // Each order has a statement of its own, so that even a kept plan walks an index from the cursor.
+        macro_rules! list {
+            ($order:literal $(, $arg:expr)*) => {
+                select_instances!(
+                    "where i.org_id = $1 and i.deleted_at is null
+                     and ($2::uuid is null or project_id = $2) and ($3::text is null or state = $3)
+                     and ($4::text is null or o.name = $4) and ($5::uuid is null or reservation_id = $5)
+                     and ($6::text is null or strpos(lower(concat(i.name, ' ', i.display_name)), lower($6)) > 0) " + $order,
+                    tx.org()?.uuid(),
+                    project,
+                    filter.state.map(InstanceState::as_str),
+                    filter.offering.as_ref().map(Name::as_str),
+                    filter.reservation.map(ReservationId::uuid),
+                    filter.search.as_ref().map(DisplayName::as_str),
+                    paging.fetch()
+                    $(, $arg)*
+                )
+                .fetch_all(tx.conn())
+                .await?
+            };
+        }
+        let instances = if filter.sort == Some(InstanceSort::Name) {
+            let (name, id) = after.unwrap_or_default();
+            list!("and (i.name, i.id) > ($8, $9) order by i.name, i.id limit $7", name, id)
+        } else {
+            list!("and i.id < $8 order by i.id desc limit $7", after.map_or(uuid::Uuid::max(), |(_, id)| id))
+        };
         Ok(paging.page(instances, |instance| format!("{}.{}", instance.name, instance.id)))
     }
 

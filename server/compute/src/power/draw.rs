@@ -95,7 +95,7 @@ async fn measure(tx: &mut Tx, sites: &[Uuid]) -> Result<Vec<Measured>> {
                from nodes n
                left join node_ratings w on w.node_id = n.id
                left join bmcs b on b.node_id = n.id
-               left join gpu_readings g on g.node_id = n.id and b.watts is null and g.read_at > now() - interval '5 minutes'
+               left join gpu_readings g on g.node_id = n.id and b.watts is null and g.good_until > now()
                where not exists (select from holds where node_id = n.id and kind = 'retired')
            ), sums as (
                select s.id as site_id, s.name as site, k.id as rack_id, k.name as rack,

@@ -17,6 +17,9 @@ use crate::{
 };
 
 const BATCH: usize = 500;
+/// A watch begins by naming every workload. So many hints at once are answered with one list, and not with a step each.
+const FLOOD: usize = 100;
+const WORKLOAD_LIST_GAP: Duration = Duration::from_secs(1);
 /// The least time between two lists of nodes, however many of them change.
 const NODE_LIST_GAP: Duration = Duration::from_millis(100);
 
@@ -25,6 +28,7 @@ struct Watcher {
     cluster: Arc<dyn Orchestrator>,
     changes: Mutex<BoxStream<'static, Change>>,
     nodes_changed: Notify,
+    flooded: Notify,
     node_names: watch::Sender<Vec<String>>,
     relist_period: Duration,
     store: Store,
@@ -39,6 +43,7 @@ pub(super) fn start(compute: &Compute, tasks: &Tasks) {
             cluster: cluster.orchestrator.clone(),
             changes: Mutex::new(cluster.changes()),
             nodes_changed: Notify::new(),
+            flooded: Notify::new(),
             node_names: add_ons::start(compute, tasks, name, cluster.orchestrator.clone()),
             relist_period,
             store: compute.store.clone(),
@@ -46,7 +51,7 @@ pub(super) fn start(compute: &Compute, tasks: &Tasks) {
         });
         tasks.every("cluster watch", Duration::from_secs(1), &watcher, follow_changes);
         tasks.every("node list", Duration::from_secs(1), &watcher, follow_nodes);
-        tasks.every("workload list", relist_period, &watcher, relist);
+        tasks.every("workload list", relist_period, &watcher, follow_workloads);
     }
 }
 
@@ -61,7 +66,11 @@ async fn follow_changes(watcher: Arc<Watcher>) -> Result<()> {
                 Change::Nodes => watcher.nodes_changed.notify_one(),
             }
         }
-        wake(&watcher.store, &instances).await?;
+        if instances.len() >= FLOOD {
+            watcher.flooded.notify_one();
+        } else {
+            wake(&watcher.store, &instances).await?;
+        }
     }
     Ok(())
 }
@@ -80,8 +89,17 @@ async fn follow_nodes(watcher: Arc<Watcher>) -> Result<()> {
     }
 }
 
+async fn follow_workloads(watcher: Arc<Watcher>) -> Result<()> {
+    loop {
+        relist(&watcher).await?;
+        let gap = WORKLOAD_LIST_GAP.min(watcher.relist_period);
+        tokio::time::sleep(gap).await;
+        tokio::time::timeout(watcher.relist_period - gap, watcher.flooded.notified()).await.ok();
+    }
+}
+
 /// Wakes each instance that is not simply running, removes workloads whose claim is over, and reports those that never had one.
-async fn relist(watcher: Arc<Watcher>) -> Result<()> {
+async fn relist(watcher: &Watcher) -> Result<()> {
     // The cluster is read first. A claim commits before its workload is made, so a workload that
     // has no claim in the later read is really a stray.
     let mut workloads: HashMap<_, _> = watcher.cluster.workloads().await?.into_iter().collect();

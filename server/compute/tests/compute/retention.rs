@@ -28,7 +28,7 @@ async fn old_events_lose_their_names_and_a_silent_node_its_old_samples() {
     world.fleet.set_agent_running("lab-1-h100-001", false).unwrap();
     let mut root = PgConnection::connect(&world.database.superuser_url()).await.unwrap();
     let samples = "delete from gpu_samples; delete from gpu_readings;
-        insert into gpu_readings (node_id, readings, read_at) select id, '[]', now() - interval '2 hours' from nodes;
+        insert into gpu_readings (node_id, readings, read_at, good_until) select id, '[]', now(), now() from nodes;
         insert into gpu_samples (node_id, step_seconds, at, device, pod, readings)
         select id, step, '2027-01-17 10:00Z'::timestamptz - make_interval(days => days), 'gpu', '', days
         from nodes, unnest(array[60, 3600]) step, unnest(array[1, 2, 91]) days";

@@ -9,6 +9,7 @@ mod enrolment;
 mod faults;
 mod identity;
 mod program;
+mod readings;
 mod sale;
 mod silence;
 mod site;

@@ -1,6 +1,6 @@
 //! Which stream counts, when one ends, and what it may carry.
 
-use berth_agent_proto::v1::{Gpu, Inventory, agent_message::Kind};
+use berth_agent_proto::v1::{Gpu, Holder, Holders, Inventory, agent_message::Kind};
 use tonic::Code;
 
 use crate::{
@@ -46,6 +46,27 @@ async fn the_same_inventory_again_is_no_event_and_its_text_is_mended() {
 
     assert_eq!(site.events("n1", "node.inventory").await.len(), 1);
     assert_eq!(site.node("n1").await.stack.driver, Some(format!("580\u{fffd}{}", "9".repeat(96))));
+}
+
+#[tokio::test]
+async fn a_new_stream_is_believed_where_it_differs_from_the_last() {
+    let site = Site::new().await;
+    let replica = site.replica().await;
+    let machine = Machine::enrolled(&site, &replica, "n1").await;
+    let mut faults = 0..;
+    let mut connect = async |driver: &str, pods: &[&str]| {
+        let mut stream = machine.bare_stream(&replica).await;
+        let driver_version = Some(driver.to_owned());
+        stream.send(Kind::Inventory(Inventory { driver_version, ..machine.hardware.inventory() }));
+        let holder = |pod: &&str| Holder { pod: (*pod).to_owned(), devices: vec!["GPU-1".to_owned()] };
+        stream.send(Kind::Holders(Holders { holders: pods.iter().map(holder).collect() }));
+        stream.report_xid(&faults.next().unwrap().to_string(), 31).await;
+        let held = sqlx::query_scalar::<_, String>("select pod from holdings where not ended order by 1");
+        (site.node("n1").await.stack.driver.unwrap(), held.fetch_all(&site.sql).await.unwrap().join(" "))
+    };
+    for (driver, pods) in [("570", &["a/b"][..]), ("570", &["a/b"]), ("580", &["a/b", "a/c"]), ("570", &[])] {
+        assert_eq!(connect(driver, pods).await, (driver.to_owned(), pods.join(" ")));
+    }
 }
 
 #[tokio::test]

@@ -40,7 +40,7 @@ pub(super) async fn run<F>(store: Store, queue: Queue, slowest_retry: Duration, 
 where
     F: Future<Output = Result<Next>> + Send + 'static,
 {
-    let (mut signals, wanted) = (store.subscribe(), Signal::Work(queue.name.to_owned()));
+    let mut due = store.subscribe(Signal::Work(queue.name.to_owned()));
     let (mut steps, [worked, failed]) = (JoinSet::new(), metrics::steps(queue.name));
     loop {
         while steps.try_join_next().is_some() {}
@@ -49,11 +49,12 @@ where
             Some(time) if time < BURST => (0, GATHER),
             Some(_) => CROWDED_PACE,
         };
-        let items =
-            lease(&store, queue, most.min(queue.concurrency - steps.len())).await.unwrap_or_else(|error| {
-                tracing::warn!(queue = queue.name, %error, "could not look for work");
-                Vec::new()
-            });
+        let room = most.min(queue.concurrency - steps.len());
+        let items = lease(&store, queue, room).await.unwrap_or_else(|error| {
+            tracing::warn!(queue = queue.name, %error, "could not look for work");
+            Vec::new()
+        });
+        let more_may_wait = items.len() == room;
         for item in items {
             let span = tracing::info_span!("step", queue = queue.name, subject = %item.subject);
             let span = berth_telemetry::follow(span, item.traceparent.as_deref());
@@ -62,14 +63,16 @@ where
             let stepped = async move {
                 let outcome = outcome.await.unwrap_or_else(|_| Err(Error::internal("the step timed out")));
                 if outcome.is_ok() { worked } else { failed }.inc();
-                conclude(&store, queue, &item, outcome, slowest_retry).await;
+                conclude(&store, queue, &item, outcome, slowest_retry).await
             };
             steps.spawn(stepped.instrument(span));
         }
         tokio::time::sleep(pause).await;
-        tokio::select! {
-            () = signals.wait_for(&wanted) => {}
-            Some(_) = steps.join_next() => {}
+        loop {
+            tokio::select! {
+                () = due.wait() => break,
+                Some(due_again) = steps.join_next() => if more_may_wait || due_again.unwrap_or(true) { break },
+            }
         }
     }
 }
@@ -85,7 +88,7 @@ pub(crate) async fn announce_due(store: &Store) -> Result<()> {
         store.replica().uuid(),
     );
     for queue in queues.fetch_all(store.pool()).await? {
-        store.signals().deliver(Signal::Work(queue));
+        store.signals().deliver(&Signal::Work(queue));
     }
     Ok(())
 }
@@ -121,7 +124,14 @@ async fn lease(store: &Store, queue: Queue, room: usize) -> Result<Vec<Item>> {
     Ok(query.fetch_all(store.pool()).await?)
 }
 
-async fn conclude(store: &Store, queue: Queue, item: &Item, outcome: Result<Next>, slowest_retry: Duration) {
+/// Answers whether the subject is due again already.
+async fn conclude(
+    store: &Store,
+    queue: Queue,
+    item: &Item,
+    outcome: Result<Next>,
+    slowest_retry: Duration,
+) -> bool {
     let (next, error) = match outcome {
         Ok(next) => (next, None),
         Err(error) => {
@@ -133,13 +143,16 @@ async fn conclude(store: &Store, queue: Queue, item: &Item, outcome: Result<Next
         }
     };
     // Until this is saved the subject stays leased, so it is worth waiting for the database.
-    while let Err(cause) = save(store, queue, item, next, error.as_deref()).await {
-        tracing::warn!(error = %cause, "could not save the step's outcome");
+    loop {
+        match save(store, queue, item, next, error.as_deref()).await {
+            Ok(due_again) => return due_again,
+            Err(cause) => tracing::warn!(error = %cause, "could not save the step's outcome"),
+        }
         tokio::time::sleep(4 * POLL).await;
     }
 }
 
-async fn save(store: &Store, queue: Queue, item: &Item, next: Next, error: Option<&str>) -> Result<()> {
+async fn save(store: &Store, queue: Queue, item: &Item, next: Next, error: Option<&str>) -> Result<bool> {
     let (delay, business_time) = match next {
         Next::Rest => (None, None),
         Next::After(delay) | Next::Stalled(delay) => (Some(delay.as_secs_f64()), None),
@@ -147,7 +160,7 @@ async fn save(store: &Store, queue: Queue, item: &Item, next: Next, error: Optio
     };
     // If the version has moved, something woke the subject during the step, and it stays due.
     // The update must be valid for the row as it was too: Postgres checks that before it notices a change.
-    sqlx::query!(
+    let due_again = sqlx::query_scalar!(
         "with done as (
              delete from work where queue = $1 and subject = $2 and version = $4 and leased_by = $3
                  and $5::float8 is null and $6::timestamptz is null
@@ -164,7 +177,8 @@ async fn save(store: &Store, queue: Queue, item: &Item, next: Next, error: Optio
              last_error = $7,
              troubled_since = case when $7 is not null or $8 then coalesce(troubled_since, now()) end,
              traceparent = case when version <> $4 or $9 then traceparent end
-         where queue = $1 and subject = $2 and leased_by = $3 and not exists (select from done)",
+         where queue = $1 and subject = $2 and leased_by = $3 and not exists (select from done)
+         returning due_at <= now()",
         queue.name,
         item.subject,
         store.replica().uuid(),
@@ -175,9 +189,9 @@ async fn save(store: &Store, queue: Queue, item: &Item, next: Next, error: Optio
         matches!(next, Next::Stalled(_)),
         matches!(next, Next::After(delay) if delay < SAME_TRACE),
     )
-    .execute(store.pool())
+    .fetch_optional(store.pool())
     .await?;
-    Ok(())
+    Ok(due_again.flatten() == Some(true))
 }
 
 fn retry_delay(earlier_failures: i32) -> Duration {

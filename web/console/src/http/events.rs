@@ -39,16 +39,16 @@ fn events(
     caller.unattended = true;
     let tick = if caller.form.value("brisk").is_some() { BRISK_TICK } else { TICK };
     let end = timeout(LIFETIME, caller.settings().shutdown.clone().cancelled_owned());
-    let state = (caller.services.store.subscribe(), caller, signal, allowed);
-    let changes = stream::unfold(state, move |(mut signals, mut caller, signal, allowed)| async move {
+    let state = (signal.map(|signal| caller.services.store.subscribe(signal)), caller, allowed);
+    let changes = stream::unfold(state, move |(mut changed, mut caller, allowed)| async move {
         sleep(MIN_GAP).await;
-        match &signal {
-            Some(signal) => drop(timeout(tick - MIN_GAP, signals.wait_for(signal)).await),
+        match &mut changed {
+            Some(changed) => drop(timeout(tick - MIN_GAP, changed.wait()).await),
             None => sleep(tick - MIN_GAP).await,
         }
 
         caller.authenticate().await.ok()?;
-        allowed(&caller.ctx).then_some(((), (signals, caller, signal, allowed)))
+        allowed(&caller.ctx).then_some(((), (changed, caller, allowed)))
     });
     // The first event makes up for whatever happened between rendering and connecting.
     let events = stream::iter([()]).chain(changes).take_until(end);

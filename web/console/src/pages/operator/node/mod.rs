@@ -100,7 +100,11 @@ fn page(operator: &Operator, node: &Node, body: AnyView) -> Page {
 async fn metrics(operator: &Operator, node: &Node) -> Reply {
     let range = gpu_charts::query(operator)?;
     let samples = operator.services.fleet.node_samples(&operator.ctx, &node.id.into(), &range).await?;
-    operator.render(|| page(operator, node, gpu_charts::card(&samples, node.simulated, None))).await
+    let footer = || {
+        let text = "While all its GPUs are idle, a reading is kept only when it differs, and once an hour.";
+        Some(view! { <p class="faint">{text}</p> }.into_any())
+    };
+    operator.render(|| page(operator, node, gpu_charts::card(&samples, node.simulated, footer()))).await
 }
 
 fn parts(node: &Node) -> AnyView {

@@ -1,6 +1,8 @@
 //! Nodes' BMCs: reading their power, and switching it. A node that is known to be off is fenced,
 //! which lets its instances start elsewhere.
 
+mod watch;
+
 use std::{collections::HashMap, time::Duration};
 
 use async_trait::async_trait;
@@ -12,6 +14,7 @@ use berth_kernel::{
 use berth_types::{NodeId, Ref, Secret, printable};
 use berth_wire::fleet::{Bmc, HoldKind, NodeAction, PowerState, SetBmc};
 use serde_json::json;
+use time::OffsetDateTime;
 use uuid::Uuid;
 
 use crate::{Fleet, holds, nodes::NodeKey};
@@ -51,7 +54,7 @@ pub trait Bmcs: Send + Sync {
 
 /// What all nodes draw, where any says.
 pub struct FleetDraw {
-    /// At the readings of the last five minutes.
+    /// At each node's latest readings.
     pub gpu_watts: Option<i64>,
     pub bmc_watts: Option<i64>,
 }
@@ -63,7 +66,7 @@ impl Fleet {
             FleetDraw,
             "select sum(g.watts) as gpu_watts, sum(b.watts) as bmc_watts
              from nodes n
-             left join gpu_readings g on g.node_id = n.id and g.read_at > now() - interval '5 minutes'
+             left join gpu_readings g on g.node_id = n.id and g.good_until > now()
              left join bmcs b on b.node_id = n.id
              where not exists (select from holds where node_id = n.id and kind = 'retired')"
         );
@@ -196,26 +199,68 @@ pub(crate) async fn bmcs_of(tx: &mut Tx, nodes: &[Uuid]) -> Result<HashMap<Uuid,
 
 pub(crate) fn start(fleet: &Fleet, tasks: &Tasks) {
     POWER.reconcile(tasks, fleet, step);
+    tasks.every("BMC readings", fleet.settings.power_period, fleet, watch::look);
+}
+
+/// A BMC as it is stored, with what its node is known by.
+struct Row {
+    id: NodeId,
+    name: String,
+    url: String,
+    username: String,
+    password: Vec<u8>,
+    certificate_sha256: Option<String>,
+    serial: Option<String>,
+    wanted: Option<PowerState>,
+    state: Option<PowerState>,
+    watts: Option<i32>,
+    firmware: Option<String>,
+    error: Option<String>,
+    read_at: Option<OffsetDateTime>,
+    /// Its node is silent, and is not yet known to be off.
+    may_be_off: bool,
+    version: i64,
+}
+
+macro_rules! select_bmcs {
+    ($rest:literal, $arg:expr) => {
+        sqlx::query_as!(
+            Row,
+            r#"select n.id, name, url, username, password, certificate_sha256, coalesce(machine->>'serial', serial) as serial,
+                      wanted as "wanted: _", b.state as "state: _", watts, firmware, error, read_at, version,
+                      silent_since is not null and not fenced as "may_be_off!"
+               from bmcs b join nodes n on n.id = b.node_id left join inventories i on i.node_id = n.id "#
+                + $rest,
+            $arg
+        )
+    };
+}
+use select_bmcs;
+
+impl Row {
+    /// Switches it too, if that is wanted. Its texts come as they are stored.
+    async fn call(&self, fleet: &Fleet) -> Result<Result<PowerReading, String>> {
+        let bmc = BmcAccess {
+            url: self.url.clone(),
+            username: self.username.clone(),
+            password: fleet.store.keyring().open(self.id.uuid(), &self.password)?,
+            certificate_sha256: self.certificate_sha256.clone(),
+        };
+        Ok(match call(fleet.bmcs.as_ref(), &bmc, self.serial.as_deref(), self.wanted).await {
+            Ok(read) => {
+                Ok(PowerReading { firmware: read.firmware.map(|text| printable(&text, 100)), ..read })
+            }
+            Err(text) => Err(printable(&text, 500)),
+        })
+    }
 }
 
 async fn step(fleet: Fleet, id: NodeId) -> Result<Next> {
-    let row = sqlx::query!(
-        r#"select name, url, username, password, certificate_sha256, wanted as "wanted: PowerState", b.state as "state: PowerState",
-                  version, coalesce(machine->>'serial', serial) as serial
-           from bmcs b join nodes n on n.id = b.node_id left join inventories i on i.node_id = n.id where n.id = $1"#,
-        id.uuid()
-    );
+    let row = select_bmcs!("where n.id = $1", id.uuid());
     let Some(row) = row.fetch_optional(fleet.store.read_as_system("power").await?.conn()).await? else {
         return Ok(Next::Rest);
     };
-    let password = fleet.store.keyring().open(id.uuid(), &row.password)?;
-    let bmc = BmcAccess {
-        url: row.url,
-        username: row.username,
-        password,
-        certificate_sha256: row.certificate_sha256,
-    };
-    let called = call(fleet.bmcs.as_ref(), &bmc, row.serial.as_deref(), row.wanted).await;
+    let called = row.call(&fleet).await?;
 
     let (node, mut tx) = (NodeKey { id, name: row.name }, fleet.store.write_as_system("power").await?);
     tx.lock_one(id).await?;
@@ -229,8 +274,8 @@ async fn step(fleet: Fleet, id: NodeId) -> Result<Next> {
         state.map(PowerState::as_str),
         wanted.map(PowerState::as_str),
         reading.and_then(|reading| reading.watts),
-        reading.and_then(|reading| reading.firmware.as_deref()).map(|text| printable(text, 100)),
-        called.as_ref().err().map(|text| printable(text, 500)),
+        reading.and_then(|reading| reading.firmware.as_deref()),
+        called.as_ref().err(),
         tx.now(),
     );
     if saved.execute(tx.conn()).await?.rows_affected() == 0 {
@@ -248,7 +293,7 @@ async fn step(fleet: Fleet, id: NodeId) -> Result<Next> {
     }
     tx.commit(Exempt::Sample, ()).await?;
     Ok(match (state, wanted) {
-        (_, None) => Next::Stalled(fleet.settings.power_period),
+        (_, None) => Next::Rest,
         (Some(PowerState::Changing), Some(_)) => Next::After(8 * WHILE_SWITCHING),
         (Some(_), Some(_)) => Next::After(WHILE_SWITCHING),
         (None, Some(_)) => Next::Stalled(AFTER_FAILURE),
