@@ -82,7 +82,7 @@ pub async fn show(operator: Operator) -> Reply {
             .lede(format!("{}, billed in {} since {}.", org.name, org.currency, local_date(org.created_at)))
             .body(view! {
                 {closed.map(|text| view! { <Notice text=text /> })}
-                <dl class="stats">{spend::stats(&usage)}</dl>
+                <dl class="stats">{spend::stats(&usage, None)}</dl>
                 <div class="split">
                     <div class="column">
                         {spend::daily(&usage, None)} {Card::new(title).body(people.view())}

@@ -13,10 +13,14 @@ pub fn forecast(so_far: Amount, hourly_rate: Amount, now: OffsetDateTime) -> Amo
     so_far + (hourly_rate.decimal() * seconds_left / Decimal::from(3600)).into()
 }
 
-/// The spend and the forecast of the present month.
-pub fn stats(usage: &Usage) -> AnyView {
+/// The spend and the forecast of the present month. `planned` is a forecast that knows of end times and reservations.
+pub fn stats(usage: &Usage, planned: Option<Amount>) -> AnyView {
     let now = scene().now;
-    let expected = money(forecast(usage.total, usage.hourly_rate, now), usage.currency);
+    let (expected, basis) = match planned {
+        Some(planned) => (planned, "if what runs now goes on"),
+        None => (forecast(usage.total, usage.hourly_rate, now), "at this rate"),
+    };
+    let expected = money(expected, usage.currency);
     let rate = money(usage.hourly_rate, usage.currency);
     view! {
         <Stat
@@ -25,7 +29,7 @@ pub fn stats(usage: &Usage) -> AnyView {
             note=format!("{} GPU-hours", gpu_hours(usage.gpu_seconds))
         />
         <Stat label="Rate now" value=rate unit="an hour" note="Of instances, reservations and storage" />
-        <Stat label="Forecast" value=expected note=format!("For {}, at this rate", month(now)) />
+        <Stat label="Forecast" value=expected note=format!("For {}, {basis}", month(now)) />
     }
     .into_any()
 }

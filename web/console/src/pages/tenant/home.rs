@@ -62,7 +62,9 @@ pub async fn show(tenant: Tenant) -> Reply {
             "No quota is used up."
         };
         let stats = (counts.is_some() || usage.is_some()).then(|| {
-            view! { <dl class="stats">{counts.as_deref().map(running)} {usage.as_ref().map(spend::stats)}</dl> }
+            let planned = outlook.as_ref().map(|outlook| outlook.spending.forecast);
+            let spend = usage.as_ref().map(|usage| spend::stats(usage, planned));
+            view! { <dl class="stats">{counts.as_deref().map(running)} {spend}</dl> }
         });
         let bare = stats.is_none().then(|| nothing_to_see(&tenant));
         Page::new("Home").live().actions(order_button(&tenant)).body(view! {

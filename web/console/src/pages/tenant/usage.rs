@@ -41,7 +41,7 @@ pub async fn show(tenant: Tenant) -> Reply {
         tenant.projects.iter().filter(|project| tenant.holds_in(Permission::UsageRead, project.id));
     let projects = choices(projects.map(|project| &project.name));
     let page = || {
-        let stats = if start == this_month { spend::stats(&usage) } else { closed_month(&usage) };
+        let stats = if start == this_month { spend::stats(&usage, None) } else { closed_month(&usage) };
         let tabs = view! { <Tabs name="by" label="Breakdown" tabs=BREAKDOWNS /> };
         let (note, table) = match tenant.form.given("by") {
             Some("energy") => (
