@@ -14,6 +14,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use berth_iam::SESSION_COOKIE;
 use berth_kernel::{Error, Origin};
 use futures::FutureExt;
 use tracing::Instrument;
@@ -29,12 +30,12 @@ pub(crate) fn origin() -> Origin {
     ORIGIN.try_with(|origin| *origin).unwrap_or_else(|_| Origin::new(None))
 }
 
-/// The console's session cookie is named with or without the prefix `__Host-`.
+/// Tells one token or session from another, before either has been looked up.
 fn presented(headers: &HeaderMap) -> Option<u64> {
     static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     let lines = |name| headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
     let cookies = lines(header::COOKIE).flat_map(|line| line.split(';'));
-    let sessions = cookies.filter_map(|cookie| Some(cookie.split_once("berth_session=")?.1));
+    let sessions = cookies.filter_map(|cookie| cookie.split_once(SESSION_COOKIE)?.1.strip_prefix('='));
     lines(header::AUTHORIZATION).chain(sessions).next().map(|secret| KEY.hash_one(secret))
 }
 

@@ -32,7 +32,7 @@ use berth_types::Currency;
 pub use brand::{Branding, Logo, MAX_LOGO_BYTES};
 pub use factors::{Ceremony, Proof};
 pub use inbox::{Glance, MOST_COUNTED};
-pub use lines::{Party, Room};
+pub use lines::{Party, Room, SESSION_COOKIE};
 use outside::Outside;
 pub use people::{ERASED, Invitee, NewUser};
 pub use sso::{Departure, Return, SsoPurpose};

@@ -13,6 +13,8 @@ use parking_lot::Mutex;
 
 use crate::Iam;
 
+/// The console's. Over HTTPS it has the prefix `__Host-`.
+pub const SESSION_COOKIE: &str = "berth_session";
 const CREDENTIALS_REMEMBERED: usize = 50_000;
 
 /// Whose requests take turns.

@@ -2,6 +2,7 @@
 //! of which only the id is kept here. Before signing in, nothing is stored but a trip to a provider.
 
 use berth_compute::Services;
+use berth_iam::SESSION_COOKIE;
 use berth_kernel::{Error, Result};
 use berth_types::TokenId;
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,7 @@ pub fn layer(
 ) -> SessionManagerLayer<impl SessionStore + Clone + use<>> {
     let lifetime = services.iam.settings().session_lifetime.try_into().unwrap_or(Duration::WEEK);
     SessionManagerLayer::new(services.iam.sessions())
-        .with_name(if settings.is_https() { "__Host-berth_session" } else { "berth_session" })
+        .with_name(format!("{}{SESSION_COOKIE}", if settings.is_https() { "__Host-" } else { "" }))
         .with_secure(settings.is_https())
         .with_http_only(true)
         // With `Strict`, a link from another site would arrive signed out.
