@@ -23,8 +23,18 @@ pub struct Answer {
 
 impl Client {
     pub fn new(url: impl Into<String>) -> Self {
-        let http = berth_kernel::egress::client().timeout(Duration::from_secs(300)).build();
-        Self { http: http.expect("a plain HTTP client"), url: url.into(), headers: Vec::new() }
+        Self::built(berth_kernel::egress::client(), url)
+    }
+
+    /// For a server whose certificate is this one, in PEM.
+    pub fn trusting(url: impl Into<String>, certificate: &[u8]) -> Self {
+        let certificate = reqwest::Certificate::from_pem(certificate).expect("a certificate");
+        Self::built(berth_kernel::egress::client().tls_certs_only([certificate]), url)
+    }
+
+    fn built(builder: reqwest::ClientBuilder, url: impl Into<String>) -> Self {
+        let http = builder.timeout(Duration::from_secs(300)).build();
+        Self { http: http.expect("an HTTP client"), url: url.into(), headers: Vec::new() }
     }
 
     #[must_use]

@@ -35,6 +35,13 @@ pub struct Servers {
     pub count: u32,
 }
 
+impl Servers {
+    /// They count from 1.
+    pub fn name(self, number: u32) -> String {
+        format!("{}-{number:03}", self.pool)
+    }
+}
+
 pub struct SimulatedFleet {
     cluster: Arc<dyn SimulatedCluster>,
     gateway: String,
@@ -84,7 +91,7 @@ impl SimulatedFleet {
         servers: Servers,
         number: u32,
     ) -> anyhow::Result<()> {
-        let name = format!("{}-{number:03}", servers.pool);
+        let name = servers.name(number);
         let (node, rack) =
             (name.parse()?, format!("{}-r{:02}", servers.pool, number.div_ceil(NODES_IN_A_RACK)));
         let hardware = SimulatedHardware::new(format!("{}:{GPUS}", servers.gpu_model).parse()?, &name);

@@ -133,7 +133,8 @@ impl Lab {
                 .all(|held| is_up(&held.node) || !names.contains(&held.node.name))
                 .then_some(()))
         };
-        eventually("the nodes to go on sale", all_heard).await?;
+        let patience = PATIENCE + names.len() as u32 * Duration::from_millis(50);
+        within(patience, "the nodes to go on sale", all_heard).await?;
         eventually("the nodes' add-ons to be read", || self.add_ons_are_read(&names)).await?;
         self.cable_servers(operator).await
     }

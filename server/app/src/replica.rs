@@ -123,7 +123,7 @@ impl Replica {
 }
 
 /// Every agent holds a connection, and many systems start a process with room for only 256 or 1,024.
-fn allow_many_connections() {
+pub fn allow_many_connections() {
     let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return };
     // macOS reports no hard limit, and yet refuses more than 10,240.
     let wanted = [hard.min(1 << 20), hard.min(10_240)].into_iter().filter(|&limit| limit > soft);

@@ -5,6 +5,7 @@ use std::{path::Path, process::ExitCode, sync::Arc};
 use anyhow::{Context, ensure};
 use berth_compute::{Clusters, Services};
 use berth_console::ConsoleSettings;
+use berth_fleet::power::Bmcs;
 use berth_kernel::{Clock, Store};
 use berth_kubernetes::Kubernetes;
 use berth_redfish::Redfish;
@@ -15,10 +16,21 @@ use crate::{
     tls::Tls,
 };
 
-pub async fn run(file: Option<&Path>) -> anyhow::Result<ExitCode> {
+/// What takes the place of the operator's clusters and BMCs.
+pub struct StandIns {
+    pub clusters: Clusters,
+    pub bmcs: Arc<dyn Bmcs>,
+}
+
+#[tokio::main]
+pub async fn serve_on(file: &Path, stand_ins: StandIns) -> anyhow::Result<ExitCode> {
+    run(Some(file), Some(stand_ins)).await
+}
+
+pub async fn run(file: Option<&Path>, stand_ins: Option<StandIns>) -> anyhow::Result<ExitCode> {
     let config = Config::load(file)?;
     ensure!(
-        !config.clusters.is_empty(),
+        !config.clusters.is_empty() || stand_ins.is_some(),
         "clusters: Name at least one, with a [clusters.main] section or BERTH_SERVER_CLUSTERS__MAIN__KUBECONFIG."
     );
     let (store_settings, outside) = (config.store_settings()?, config.outside()?);
@@ -46,7 +58,8 @@ pub async fn run(file: Option<&Path>) -> anyhow::Result<ExitCode> {
 
     berth_kernel::migrate(&config.database_url).await.context("database_url")?;
     let (store, verifier) = Store::connect(&config.database_url, Clock::real(), store_settings).await?;
-    let mut clusters = Clusters::new();
+    let StandIns { mut clusters, bmcs } = stand_ins
+        .unwrap_or_else(|| StandIns { clusters: Clusters::new(), bmcs: Arc::new(Redfish::default()) });
     for (name, cluster) in &config.clusters {
         let connected = Kubernetes::connect(
             cluster.kubeconfig.as_deref(),
@@ -62,14 +75,8 @@ pub async fn run(file: Option<&Path>) -> anyhow::Result<ExitCode> {
     if outside.mailer.is_none() {
         tracing::warn!("mail.url is not set, so nobody can sign up, be invited or reset a password");
     }
-    let services = Services::new(
-        store,
-        verifier,
-        clusters,
-        Arc::new(Redfish::default()),
-        outside,
-        config.settings(listening, ssh_listening)?,
-    );
+    let services =
+        Services::new(store, verifier, clusters, bmcs, outside, config.settings(listening, ssh_listening)?);
 
     let (public_url, shutdown) = (config.public_url(listening), shutdown_on_signal()?);
     let mut replica = Replica::start(services.clone(), agents, &shutdown).await?;

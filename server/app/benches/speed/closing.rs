@@ -1,13 +1,25 @@
-//! Closing a month.
+//! Closing the month of one large org, and exporting it.
 
-use std::time::{Duration, Instant};
+use std::{
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use berth_lab::ScratchDir;
 use nix::sys::signal::Signal;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use tokio::{
+    process::Command,
+    time::{sleep, timeout},
+};
 
-use crate::{megabytes, process::Dev};
+use crate::{
+    machine::megabytes,
+    process::Dev,
+    rig::INSTANCES,
+    spread::{Spread, milliseconds},
+};
 
 /// Twenty intervals to a resource, of an hour each.
 const FILL: &str = "set berth.access = 'system';
@@ -19,36 +31,64 @@ const FILL: &str = "set berth.access = 'system';
     analyze usage_intervals";
 
 pub async fn run() {
-    println!("\n{:<24}{:>10}{:>24}", "closing a month", "seconds", "MB before, at most");
     for intervals in [100_000, 1_000_000] {
         let dir = ScratchDir::new().unwrap();
         let mut dev =
-            Dev::start(&dir, "--empty --orchestrator memory --nodes 1 --clock 2027-01-01T00:00:00Z").await;
-        let owner = dev.tenant("bench", 0).await;
+            Dev::start(&dir, "--empty --orchestrator memory --nodes 16 --clock 2027-01-01T00:00:00Z").await;
+        let owner = dev.tenant("bench", 128).await;
         dev.advance(31 * 86_400 - 1).await;
         let mut database = PgConnection::connect(dev.ready["database_url"].as_str().unwrap()).await.unwrap();
         database.execute(AssertSqlSafe(FILL.replace("COUNT", &intervals.to_string()))).await.unwrap();
+        println!(
+            "
+{intervals} intervals of one org"
+        );
 
-        let server = dev.process.child.id();
-        let (before, started, mut peak) = (megabytes(server), Instant::now(), 0);
+        let (server, mut orders) = (dev.process.child.id(), Vec::new());
         let closed = async {
             loop {
-                peak = peak.max(megabytes(server));
-                let totals = owner.get("/v1/orgs/bench/invoices").await.each("total");
-                if !totals.is_empty() {
-                    assert_eq!(totals, [json!(format!("{}.00", 2 * intervals))]);
-                    return started.elapsed();
+                sleep(Duration::from_millis(100)).await;
+                let invoices = owner.get("/v1/orgs/bench/invoices").await;
+                if let Some(id) = invoices.each("id").pop() {
+                    assert_eq!(invoices.each("total"), [json!(format!("{}.00", 2 * intervals))]);
+                    return id;
                 }
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                if orders.len() < 128 {
+                    let order = json!({ "name": format!("new-{}", orders.len()), "offering": "h100-1x" });
+                    orders.push(milliseconds(async { owner.post(INSTANCES, order).await.expect(201) }).await);
+                }
             }
         };
-        let (_, took) = tokio::join!(dev.advance(1), closed);
-        println!(
-            "{:<24}{:>10.1}{:>24}",
-            format!("{intervals} intervals"),
-            took.as_secs_f64(),
-            format!("{before}, {peak}")
-        );
+        let (_, invoice) = tokio::join!(dev.advance(1), watched("closing", server, closed));
+        println!("  its orders meanwhile: {:.0} ms", Spread::of(orders));
+
+        let (url, invoice) = (dev.ready["url"].as_str().unwrap(), invoice.as_str().unwrap());
+        let mut curl = Command::new("curl");
+        curl.args([
+            "--fail",
+            "--silent",
+            "--output",
+            "/dev/null",
+            "--write-out",
+            "%{size_download}",
+            "--oauth2-bearer",
+        ])
+        .args([owner.token(), &format!("{url}/v1/orgs/bench/invoices/{invoice}/focus")]);
+        let download = watched("the FOCUS export", server, curl.output()).await.unwrap();
+        assert!(download.status.success());
+        println!("  it has {} bytes", String::from_utf8_lossy(&download.stdout));
         dev.process.end(Signal::SIGINT);
+    }
+}
+
+async fn watched<T>(what: &str, server: u32, work: impl Future<Output = T>) -> T {
+    let (before, started, mut peak, mut work) = (megabytes(server), Instant::now(), 0, pin!(work));
+    loop {
+        peak = peak.max(megabytes(server));
+        if let Ok(done) = timeout(Duration::from_millis(20), &mut work).await {
+            let seconds = started.elapsed().as_secs_f64();
+            println!("  {what}: {seconds:.1} s, from {before} MB resident to at most {peak}");
+            return done;
+        }
     }
 }

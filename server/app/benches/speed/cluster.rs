@@ -6,7 +6,7 @@ use berth_lab::ScratchDir;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::{process::Dev, worker::until};
+use crate::{process::Dev, spread::Spread, worker::until};
 
 const CLUSTERS: &str = "/v1/orgs/bench/projects/default/clusters";
 const RUNS: usize = 5;
@@ -23,14 +23,9 @@ pub async fn run() {
         until(&owner, &format!("{CLUSTERS}/{name}"), |cluster| cluster["state"] == "running").await;
         whole.push(started.elapsed().as_secs_f64());
     }
-    println!("\n{:<32}{:>10}{:>14}", "128 nodes among 1,250", "median", "range");
-    for (what, mut times) in [("the order is answered", answered), ("it is running", whole)] {
-        times.sort_by(f64::total_cmp);
-        println!(
-            "{what:<32}{:>8.2} s{:>14}",
-            times[RUNS / 2],
-            format!("{:.2}-{:.2}", times[0], times[RUNS - 1])
-        );
+    println!("\n128 nodes among 1,250");
+    for (what, times) in [("the order is answered", answered), ("it is running", whole)] {
+        println!("{what:<32}{:>24.2} s", Spread::of(times));
     }
     dev.process.end(Signal::SIGINT);
 }
