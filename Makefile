@@ -38,6 +38,8 @@ quick-lints:
 	shellcheck scripts/*.sh .ci/run terraform-provider/tools/docs.sh lab/src/watchdog.sh lab/src/real_node/node.sh \
 	  server/adapters/kubernetes/src/manifest/member.sh server/compute/src/training/slurm/*.sh deploy/*/*.sh deploy/debian/p*
 	cargo-deny --log-level error check licenses sources
+	cargo-machete >/dev/null || cargo-machete
+	scripts/layers.sh
 	actionlint .github/workflows/*.yml
 	docker-compose --file deploy/containers/compose.yaml config --quiet
 	ruff check --no-cache server && ruff format --no-cache --check server
@@ -60,7 +62,7 @@ dist: build
 	scripts/dist.sh "$(TARGET)/release" "$(TARGET)/dist"
 
 bench: build
-	@scripts/install.sh postgres kubernetes provider chromium node
+	@scripts/install.sh postgres kubernetes provider chromium node wrk
 	cargo bench --workspace --bench '*'
 	cd playwright && BERTH_SERVER="$(TARGET)/release/berth-server" npm run bench
 

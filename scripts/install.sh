@@ -220,6 +220,13 @@ install_registry() {
   have cosign docker-registry || say "The tests of signed images need cosign 3 and docker-registry."
 }
 
+# The benchmark's load generator.
+install_wrk() {
+  have wrk && return
+  conda_install wrk wrk || fail "Could not install wrk."
+  link "$tools/wrk/bin" wrk
+}
+
 install_helm() {
   [ -x "$tools/bin/helm" ] && return
   conda_install helm 'kubernetes-helm=4' || fail "Could not install Helm 4."
@@ -228,9 +235,10 @@ install_helm() {
 
 # What checks the dependencies, the release workflow and the compose file.
 install_checkers() {
-  have cargo-deny actionlint docker-compose && return
-  conda_install checkers cargo-deny actionlint docker-compose || fail "Could not install cargo-deny, actionlint and docker-compose."
-  link "$tools/checkers/bin" cargo-deny actionlint docker-compose
+  have cargo-deny cargo-machete actionlint docker-compose && return
+  conda_install checkers cargo-deny cargo-machete actionlint docker-compose ||
+    fail "Could not install cargo-deny, cargo-machete, actionlint and docker-compose."
+  link "$tools/checkers/bin" cargo-deny cargo-machete actionlint docker-compose
 }
 
 # What an operator runs beside Berth, for the tests of deploy/.
@@ -297,6 +305,7 @@ for part; do
     python) install_python ;;
     chromium) install_chromium ;;
     node) install_node ;;
+    wrk) install_wrk ;;
     slurm) install_slurm ;;
     infiniband) install_infiniband ;;
     registry) install_registry ;;
