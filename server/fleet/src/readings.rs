@@ -27,9 +27,9 @@ const IDLE_MIB: f32 = 1000.0;
 const NOTABLE_CELSIUS: f32 = 5.0;
 const NOTABLE_WATTS: f32 = 15.0;
 
-/// Each node's latest, with its stream. They are lost if the replica dies first.
+/// Each stream's latest. They are lost if the replica dies first.
 #[derive(Default)]
-pub(crate) struct Unwritten(Mutex<BTreeMap<Uuid, (Uuid, Taken)>>);
+pub(crate) struct Unwritten(Mutex<BTreeMap<Uuid, Taken>>);
 
 /// The readings that were last stored of a node that has been idle since.
 pub(crate) struct Idle {
@@ -99,12 +99,12 @@ impl AgentStream {
         self.idle = readings.iter().all(is_idle).then(idle);
         let good_for = if self.idle.is_some() { IDLE_PERIOD + GOOD_FOR } else { GOOD_FOR };
         let taken = Taken { node: self.node.id, at: self.fleet.store.clock().now(), readings, good_for };
-        self.fleet.unwritten.0.lock().insert(self.node.id.uuid(), (self.id, taken));
+        self.fleet.unwritten.0.lock().insert(self.id, taken);
         Ok(())
     }
 }
 
-/// What cannot be written waits for the next time, unless its node has sent newer readings by then.
+/// What cannot be written waits for the next time, unless its stream has sent newer readings by then.
 pub(crate) async fn write(fleet: Fleet) -> Result<()> {
     let mut waiting = Vec::from_iter(std::mem::take(&mut *fleet.unwritten.0.lock()));
     while !waiting.is_empty() {
@@ -120,17 +120,19 @@ pub(crate) async fn write(fleet: Fleet) -> Result<()> {
     Ok(())
 }
 
-async fn write_some(fleet: &Fleet, some: &[(Uuid, (Uuid, Taken))]) -> Result<()> {
-    let (nodes, streams): (Vec<_>, Vec<_>) = some.iter().map(|(node, (stream, _))| (*node, *stream)).unzip();
+/// Only a node's newest stream counts, so no node is written twice.
+async fn write_some(fleet: &Fleet, some: &[(Uuid, Taken)]) -> Result<()> {
+    let (streams, nodes): (Vec<_>, Vec<_>) =
+        some.iter().map(|(stream, taken)| (*stream, taken.node.uuid())).unzip();
     let mut tx = fleet.store.write_as_system("fleet").await?;
-    let counting = sqlx::query_scalar!(
-        "select node_id from agents where node_id = any($1) and stream_id = any($2) order by 1",
+    let newest = sqlx::query_scalar!(
+        r#"select stream_id as "stream!" from agents where node_id = any($1) and stream_id = any($2) order by 1"#,
         &nodes,
         &streams
     );
-    let counting = counting.fetch_all(tx.conn()).await?;
+    let newest = newest.fetch_all(tx.conn()).await?;
     let taken =
-        some.iter().filter(|(node, _)| counting.binary_search(node).is_ok()).map(|(_, (_, taken))| taken);
+        some.iter().filter(|(stream, _)| newest.binary_search(stream).is_ok()).map(|(_, taken)| taken);
     samples::record_all(&mut tx, &Vec::from_iter(taken)).await?;
     tx.commit(Exempt::Sample, ()).await
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use berth_agent_proto::v1::{Reading, Readings, agent_message::Kind};
-use berth_fleet::FleetSettings;
+use berth_fleet::{FleetSettings, samples};
+use berth_kernel::Tasks;
 
 use crate::{
     agent::{BareStream, Machine},
@@ -43,4 +44,22 @@ async fn an_idle_nodes_readings_are_stored_only_when_they_differ_and_only_from_i
     send(&stream, 500.0);
     assert_eq!(stored_after(&mut newest, None).await, Some(90));
     assert_eq!(stored_after(&mut newest, Some(91.0)).await, Some(91));
+}
+
+#[tokio::test]
+async fn a_late_report_of_a_superseded_stream_does_not_displace_the_newest() {
+    let site = Site::new().await;
+    let machine = Machine::enrolled(&site, &site.replica().await, "n1").await;
+    let (_, pem) = x509_parser::pem::parse_x509_pem(machine.identity.certificate_pem.as_bytes()).unwrap();
+    let tasks = Tasks::start(&site.store).await.unwrap();
+    let mut old = site.fleet.open_stream(&pem.contents).await.unwrap();
+    let mut newest = site.fleet.open_stream(&pem.contents).await.unwrap();
+    for (stream, watts) in [(&mut newest, 70.0), (&mut old, 500.0)] {
+        let reading =
+            samples::Reading { device: "GPU-1".to_owned(), power_watts: Some(watts), ..Default::default() };
+        stream.report_readings(vec![reading]).unwrap();
+    }
+
+    site.fleet.start(&tasks);
+    until("the newest are stored", async || site.node("n1").await.gpu_watts == Some(70)).await;
 }
