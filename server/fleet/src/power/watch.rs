@@ -44,8 +44,6 @@ fn news(row: &Row, called: &Result<PowerReading, String>, now: OffsetDateTime) -
 }
 
 pub(super) async fn look(fleet: Fleet) -> Result<()> {
-    // A replica that has just started has no nodes yet.
-    tokio::time::sleep(fleet.settings.power_period).await;
     let rows = select_bmcs!(
         "where wanted is null and $1 = coalesce(
              (select replica_id from agents where node_id = n.id),
