@@ -76,7 +76,8 @@ impl Advisories {
         let tx = self.store.write_as_system(RECONCILER).await?;
         let started = std::time::Instant::now();
         Review::begin(tx).await?.conclude_and_wake().await?.commit(Exempt::Bookkeeping, ()).await?;
-        // It reads the whole fleet, and would do so without a pause while a large one enrols or is patched.
+        // It reads the whole fleet, and would do so without a pause while a large one enrols or is patched. The pause
+        // is inside the step, so that its lease makes the other replicas pause too.
         tokio::time::sleep((3 * started.elapsed()).min(std::time::Duration::from_secs(2))).await;
         Ok(Next::Rest)
     }

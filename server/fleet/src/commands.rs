@@ -1,13 +1,14 @@
 //! Commands for agents. They wait in the database, and whichever replica holds the node's stream
 //! delivers them, again and again until they are answered.
 
-use berth_kernel::{Exempt, Result, Signal, Tx, WriteTx};
+use std::time::Duration;
+
+use berth_kernel::{Exempt, Pace, Result, Signal, Tasks, Tx, WriteTx};
 use berth_types::{CommandId, Component, Version, printable};
 use berth_wire::health::Check;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::types::Json;
-use tokio::time::{Duration, Instant, sleep, timeout_at};
 
 use crate::{AgentStream, Fleet, cleaning, nodes::NodeKey, receipts::SignedReceipt, validation};
 
@@ -145,23 +146,19 @@ pub async fn validations_under_way(tx: &mut Tx) -> Result<i64> {
     Ok(count.fetch_one(tx.conn()).await?)
 }
 
-/// Feeds this replica's streams, until the database fails.
-pub(crate) async fn deliver(fleet: &Fleet) -> Result<()> {
-    let mut announced = fleet.store.subscribe(signal());
-    loop {
+/// Feeds this replica's streams. A command that stays unanswered is sent again.
+pub(crate) fn start(fleet: &Fleet, tasks: &Tasks) {
+    let period = fleet.settings.heartbeat_period();
+    let pace = Pace { prompt: fleet.store.subscribe(signal()), gap: BETWEEN_LOOKS, period };
+    tasks.prompted("agent commands", pace, fleet, offer_pending);
+    tasks.every("repeated commands", 2 * period, fleet, |fleet| async move {
         fleet.presence.forget_sent_commands();
-        let repeat_at = Instant::now() + 2 * fleet.settings.heartbeat_period();
-        while Instant::now() < repeat_at {
-            offer_pending(fleet).await?;
-            sleep(BETWEEN_LOOKS).await;
-            // A signal and the timeout both lead to another look.
-            timeout_at(repeat_at, announced.wait()).await.ok();
-        }
-    }
+        Ok(())
+    });
 }
 
 /// A wipe waits until the kubelet has let go of the pod's devices, and while a fault would make it fail.
-async fn offer_pending(fleet: &Fleet) -> Result<()> {
+async fn offer_pending(fleet: Fleet) -> Result<()> {
     let pending = sqlx::query!(
         r#"select a.stream_id as "stream!", c.id, c.attempt, c.kind as "kind: CommandKind",
                   c.slices as "slices: Json<Vec<Placement>>", c.target as "target: Json<Target>", c.traceparent,

@@ -100,7 +100,7 @@ impl Fleet {
     pub fn start(&self, tasks: &Tasks) {
         let period = self.settings.heartbeat_period().min(Duration::from_secs(2));
         tasks.every("agent silence", period, self, |fleet| async move { silence::sweep(&fleet).await });
-        tasks.every("agent commands", period, self, |fleet| async move { commands::deliver(&fleet).await });
+        commands::start(self, tasks);
         let period =
             (self.settings.reading_period / 2).clamp(Duration::from_millis(10), Duration::from_secs(1));
         tasks.every("readings", period, self, readings::write);

@@ -31,6 +31,13 @@ pub enum Signal {
 /// To one signal.
 pub struct Subscription(watch::Receiver<()>);
 
+/// For a prompt that stays within one replica.
+impl From<watch::Receiver<()>> for Subscription {
+    fn from(receiver: watch::Receiver<()>) -> Self {
+        Self(receiver)
+    }
+}
+
 impl Subscription {
     /// Returns once it has been sent, however often, since the last call or since subscribing.
     pub async fn wait(&mut self) {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use prometheus_client::metrics::counter::Counter;
 use tokio::time::MissedTickBehavior;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Result, Store, audit, idempotency, metrics, schema, signal, work};
+use crate::{Pace, Result, Store, audit, idempotency, metrics, schema, signal, work};
 
 /// Stopping drops each task wherever it is, as a crash would. Every task is safe under that.
 #[derive(Clone)]
@@ -68,12 +69,19 @@ impl Tasks {
             ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
             loop {
                 ticks.tick().await;
-                if let Err(error) = work::isolated(task(state.clone())).await {
-                    failures.inc();
-                    tracing::warn!(task = name, %error, "a background task failed and will run again");
-                }
+                succeeds(name, failures.clone(), task(state.clone())).await;
             }
         });
+    }
+
+    /// As [`Tasks::every`], and sooner when it is prompted.
+    pub fn prompted<S, F>(&self, name: &'static str, pace: Pace, state: &S, task: fn(S) -> F)
+    where
+        S: Clone + Send + 'static,
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        let (state, failures) = (state.clone(), metrics::task_failures(name));
+        self.spawn(pace.keep(move || succeeds(name, failures.clone(), task(state.clone()))));
     }
 
     /// Resolves when [`Tasks::stop`] is called.
@@ -98,6 +106,17 @@ impl Tasks {
     pub(crate) fn store(&self) -> &Store {
         &self.store
     }
+}
+
+async fn succeeds(
+    name: &'static str,
+    failures: Counter,
+    task: impl Future<Output = Result<()>> + Send + 'static,
+) -> bool {
+    let Err(error) = work::isolated(task).await else { return true };
+    failures.inc();
+    tracing::warn!(task = name, %error, "a background task failed and will run again");
+    false
 }
 
 async fn renew_lease(store: &Store) -> Result<()> {

@@ -3,10 +3,10 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use berth_fleet::Fleet;
-use berth_kernel::{Exempt, Result, Store, Tasks};
+use berth_kernel::{Exempt, Pace, Result, Store, Tasks};
 use berth_types::Name;
 use futures::{StreamExt, stream::BoxStream};
-use tokio::sync::{Mutex, Notify, watch};
+use tokio::sync::{Mutex, watch};
 use uuid::Uuid;
 
 use super::{INSTANCES, RECONCILER, add_ons};
@@ -27,31 +27,30 @@ struct Watcher {
     name: Name,
     cluster: Arc<dyn Orchestrator>,
     changes: Mutex<BoxStream<'static, Change>>,
-    nodes_changed: Notify,
-    flooded: Notify,
+    nodes_changed: watch::Sender<()>,
+    flooded: watch::Sender<()>,
     node_names: watch::Sender<Vec<String>>,
-    relist_period: Duration,
     store: Store,
     fleet: Fleet,
 }
 
 pub(super) fn start(compute: &Compute, tasks: &Tasks) {
-    let relist_period = compute.shared.settings.relist_period;
+    let period = compute.shared.settings.relist_period;
+    let pace = |prompter: &watch::Sender<()>, gap| Pace { prompt: prompter.subscribe().into(), gap, period };
     for (name, cluster) in &compute.shared.clusters {
         let watcher = Arc::new(Watcher {
             name: name.clone(),
             cluster: cluster.orchestrator.clone(),
             changes: Mutex::new(cluster.changes()),
-            nodes_changed: Notify::new(),
-            flooded: Notify::new(),
+            nodes_changed: watch::Sender::default(),
+            flooded: watch::Sender::default(),
             node_names: add_ons::start(compute, tasks, name, cluster.orchestrator.clone()),
-            relist_period,
             store: compute.store.clone(),
             fleet: compute.fleet.clone(),
         });
+        tasks.prompted("node list", pace(&watcher.nodes_changed, NODE_LIST_GAP), &watcher, list_nodes);
+        tasks.prompted("workload list", pace(&watcher.flooded, WORKLOAD_LIST_GAP), &watcher, list_workloads);
         tasks.every("cluster watch", Duration::from_secs(1), &watcher, follow_changes);
-        tasks.every("node list", Duration::from_secs(1), &watcher, follow_nodes);
-        tasks.every("workload list", relist_period, &watcher, follow_workloads);
     }
 }
 
@@ -63,11 +62,11 @@ async fn follow_changes(watcher: Arc<Watcher>) -> Result<()> {
         for change in batch {
             match change {
                 Change::Workload(key) => instances.push(key.instance.uuid()),
-                Change::Nodes => watcher.nodes_changed.notify_one(),
+                Change::Nodes => watcher.nodes_changed.send_replace(()),
             }
         }
         if instances.len() >= FLOOD {
-            watcher.flooded.notify_one();
+            watcher.flooded.send_replace(());
         } else {
             wake(&watcher.store, &instances).await?;
         }
@@ -75,31 +74,18 @@ async fn follow_changes(watcher: Arc<Watcher>) -> Result<()> {
     Ok(())
 }
 
-/// Only this loop reports the cluster's nodes, so an older list never overwrites a newer one.
-async fn follow_nodes(watcher: Arc<Watcher>) -> Result<()> {
-    loop {
-        let nodes = watcher.cluster.nodes().await?;
-        let names: Vec<_> = nodes.iter().map(|node| node.name.clone()).collect();
-        if *watcher.node_names.borrow() != names {
-            watcher.node_names.send_replace(names);
-        }
-        watcher.fleet.observe_cluster(watcher.name.as_str(), &nodes).await?;
-        tokio::time::sleep(NODE_LIST_GAP).await;
-        tokio::time::timeout(watcher.relist_period, watcher.nodes_changed.notified()).await.ok();
+/// Only this task reports the cluster's nodes, so an older list never overwrites a newer one.
+async fn list_nodes(watcher: Arc<Watcher>) -> Result<()> {
+    let nodes = watcher.cluster.nodes().await?;
+    let names: Vec<_> = nodes.iter().map(|node| node.name.clone()).collect();
+    if *watcher.node_names.borrow() != names {
+        watcher.node_names.send_replace(names);
     }
-}
-
-async fn follow_workloads(watcher: Arc<Watcher>) -> Result<()> {
-    loop {
-        relist(&watcher).await?;
-        let gap = WORKLOAD_LIST_GAP.min(watcher.relist_period);
-        tokio::time::sleep(gap).await;
-        tokio::time::timeout(watcher.relist_period - gap, watcher.flooded.notified()).await.ok();
-    }
+    watcher.fleet.observe_cluster(watcher.name.as_str(), &nodes).await
 }
 
 /// Wakes each instance that is not simply running, removes workloads whose claim is over, and reports those that never had one.
-async fn relist(watcher: &Watcher) -> Result<()> {
+async fn list_workloads(watcher: Arc<Watcher>) -> Result<()> {
     // The cluster is read first. A claim commits before its workload is made, so a workload that
     // has no claim in the later read is really a stray.
     let mut workloads: HashMap<_, _> = watcher.cluster.workloads().await?.into_iter().collect();
