@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use berth_catalog::prices::PriceList;
 use berth_kernel::{Error, Result, Tx};
 use berth_types::{Amount, Currency, OrgId, ProjectId, Ref};
-use berth_wire::catalog::Purchase;
+use berth_wire::{catalog::Purchase, sla::Span};
 use futures::TryStreamExt;
 use time::OffsetDateTime;
 use uuid::Uuid;
@@ -19,7 +19,14 @@ pub struct Selection<'a> {
     pub from: OffsetDateTime,
     pub to: OffsetDateTime,
     pub project: Option<&'a Ref<ProjectId>>,
-    pub resource: Option<Uuid>,
+    /// With none, all.
+    pub resources: &'a [Uuid],
+}
+
+impl Selection<'_> {
+    pub fn all(from: OffsetDateTime, to: OffsetDateTime) -> Self {
+        Self { from, to, project: None, resources: &[] }
+    }
 }
 
 pub struct Interval {
@@ -83,6 +90,21 @@ impl Terms {
     }
 }
 
+/// What the transaction's org may have used in the span, in the order of their ids.
+pub async fn resources(tx: &mut Tx, span: Span, after: Option<Uuid>, most: usize) -> Result<Vec<Uuid>> {
+    let ids = sqlx::query_scalar!(
+        r#"select distinct resource_id as "id!" from usage_to_rate($1, $2, $3, $4)
+           where $5::uuid is null or resource_id > $5 order by 1 limit $6"#,
+        tx.org()?.uuid(),
+        span.from,
+        span.to,
+        tx.now(),
+        after,
+        most as i64,
+    );
+    Ok(ids.fetch_all(tx.conn()).await?)
+}
+
 /// Hands `each` the usage of the transaction's org, or of all orgs, in one currency. Running intervals
 /// are among it whatever the period. Rows are streamed, so only what `each` keeps takes memory.
 pub async fn rate_each(
@@ -105,13 +127,13 @@ pub async fn rate_each(
            left join offerings o on o.id = product_id
            left join storage_classes s on s.id = product_id
            where ($4::uuid is null or project_id = $4) and ($5::text is null or projects.name = $5)
-             and ($6::uuid is null or resource_id = $6) and currency = $7"#,
+             and (cardinality($6::uuid[]) = 0 or resource_id = any($6)) and currency = $7"#,
         tx.org_if_any().map(OrgId::uuid),
         selection.from,
         selection.to,
         selection.project.and_then(Ref::uuid),
         selection.project.and_then(Ref::name),
-        selection.resource,
+        selection.resources,
         currency.as_str(),
         now,
     )

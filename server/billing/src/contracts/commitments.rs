@@ -53,7 +53,7 @@ pub(crate) async fn shortfalls(
             periods(&commitment).filter(|period| span.from < period.to && (is_last || period.to <= span.to));
         for Span { from, to } in ending.collect::<Vec<_>>() {
             let mut used = Cost::default();
-            rate_each(tx, currency, &Selection { from, to, project: None, resource: None }, |rated| {
+            rate_each(tx, currency, &Selection::all(from, to), |rated| {
                 used += rated.charges.iter().map(|charge| charge.cost).sum();
                 Ok(())
             })

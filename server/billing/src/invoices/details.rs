@@ -37,8 +37,12 @@ impl Line {
 
     async fn rate(&self, tx: &mut Tx, resource: Option<Uuid>, mut each: impl FnMut(Rated)) -> Result<()> {
         let project = self.used.project_id.into();
-        let selection =
-            Selection { from: self.span.from, to: self.span.to, project: Some(&project), resource };
+        let selection = Selection {
+            from: self.span.from,
+            to: self.span.to,
+            project: Some(&project),
+            resources: resource.as_slice(),
+        };
         rate_each(tx, self.currency, &selection, |rated| {
             each(rated);
             Ok(())

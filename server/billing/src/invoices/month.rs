@@ -29,20 +29,15 @@ pub(super) struct Month {
 pub(super) async fn rate(tx: &mut Tx, currency: Currency, span: Span) -> Result<Month> {
     let (mut watch, mut usage) = (Watch::new(tx, span, 0).await?, Lines::default());
     let (mut days, mut hourly_rate) = (BTreeMap::<_, Cost>::new(), Amount::zero(currency));
-    rate_each(
-        tx,
-        currency,
-        &Selection { from: span.from, to: span.to, project: None, resource: None },
-        |rated| {
-            usage.add(&rated);
-            watch.add(&rated);
-            rated.charges.iter().for_each(|charge| *days.entry(charge.day).or_default() += charge.cost);
-            if !rated.interval.is_reservation() {
-                hourly_rate = hourly_rate + rated.hourly_rate;
-            }
-            Ok(())
-        },
-    )
+    rate_each(tx, currency, &Selection::all(span.from, span.to), |rated| {
+        usage.add(&rated);
+        watch.add(&rated);
+        rated.charges.iter().for_each(|charge| *days.entry(charge.day).or_default() += charge.cost);
+        if !rated.interval.is_reservation() {
+            hourly_rate = hourly_rate + rated.hourly_rate;
+        }
+        Ok(())
+    })
     .await?;
     let usage = usage.rounded(currency).into_iter().map(|used| line(LineKind::Usage, span, used));
     let credits = watch.credits().rounded(currency).into_iter().filter(|credit| credit.amount.is_positive());

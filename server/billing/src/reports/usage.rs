@@ -54,8 +54,9 @@ impl Billing {
         let mut tx = self.store.read(ctx, Permission::UsageRead, Scope::Org(org)).await?;
         let Span { from, to } = span_of(&mut tx, query).await?;
         let currency = orgs::current(&mut tx).await?.currency;
+        let instance = query.instance.map(Into::into);
         let selection =
-            Selection { from, to, project: query.project.as_ref(), resource: query.instance.map(Into::into) };
+            Selection { from, to, project: query.project.as_ref(), resources: instance.as_slice() };
         let (mut usage, mut lines) = (Vec::new(), Lines::default());
         let members = members_of(&mut tx, query).await?;
         let keep = |rated: Rated| {

@@ -57,7 +57,7 @@ fn reservations(watch: &Watch) -> Vec<ReservationAvailability> {
 
 async fn watch(tx: &mut Tx, span: Span, healthy: usize) -> Result<(Watch, Currency, Amount)> {
     let (currency, mut watch) = (orgs::current(tx).await?.currency, Watch::new(tx, span, healthy).await?);
-    let selection = Selection { from: span.from, to: span.to, project: None, resource: None };
+    let selection = Selection::all(span.from, span.to);
     rate_each(tx, currency, &selection, |rated| {
         watch.add(&rated);
         Ok(())

@@ -37,6 +37,7 @@ pub(super) async fn owners(tx: &mut Tx, selection: &Selection<'_>) -> Result<Has
                where u.org_id = $1 and started_at < $3
                  and (ended_at is null or ended_at > $2 and started_at >= date_trunc('month', $2, 'UTC'))
                  and ($4::uuid is null or p.id = $4) and ($5::text is null or p.name = $5)
+                 and (cardinality($7::uuid[]) = 0 or resource_id = any($7))
                limit $6
            ), owned as (
                select resource_id, coalesce(home_of, resource_id) as owner from used left join volumes v on v.id = resource_id
@@ -57,6 +58,7 @@ pub(super) async fn owners(tx: &mut Tx, selection: &Selection<'_>) -> Result<Has
         selection.project.and_then(Ref::uuid),
         selection.project.and_then(Ref::name),
         MAX_RESOURCES as i64 + 1,
+        selection.resources,
     )
     .map(|row| {
         let (labels, orders) = (row.labels.unwrap_or_default().0, row.times.into_iter().zip(row.people).collect());

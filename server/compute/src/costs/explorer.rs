@@ -88,7 +88,7 @@ impl Compute {
         let (end, readings) = (days.to.min(tx.now()).max(days.from), Readings::load(&mut tx, days).await?);
 
         let (mut groups, mut idle) = (BTreeMap::<Option<String>, Tally>::new(), BTreeMap::new());
-        let between = |from, to| Selection { from, to, project: query.project.as_ref(), resource: None };
+        let between = |from, to| Selection { from, to, project: query.project.as_ref(), resources: &[] };
         let (label_keys, nobody) =
             (label_keys(&mut tx, &between(days.from - length, end), LISTED).await?, Owner::default());
         let asks_whose =

@@ -1,30 +1,37 @@
-//! An invoice in FOCUS 1.2, streamed a day at a time.
+//! An invoice in FOCUS 1.2, streamed a few resources at a time.
 //!
 //! Usage rows come from the records as they are now. After them, each usage line gets a row for whatever its rows
 //! differ from it by, so `BilledCost` sums to the invoice even if the records have changed since.
 
 mod rows;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use berth_billing::{
     invoices,
-    load::{Rated, Selection, rate_each},
+    load::{self, Rated, Selection, rate_each},
     rating::Cost,
     reports::file_stem,
 };
-use berth_kernel::{Ctx, Export, Permission, Result, Scope, audit::Renew, csv_rows};
+use berth_kernel::{Ctx, Export, Permission, Result, Scope, Tx, audit::Renew, csv_rows};
 use berth_types::{Amount, InvoiceId, OrgId, ProjectId, Ref};
 use berth_wire::{
     catalog::{PriceUnit, Purchase},
     invoices::{Invoice, LineKind},
+    sla::Span,
 };
 use futures::stream;
 use rows::{COLUMNS, Row, Used};
-use time::{Duration, OffsetDateTime};
+use time::Duration;
+use uuid::Uuid;
 
 use super::attribution::{Owner, owners};
 use crate::Compute;
+
+/// Finding resources reads the org's whole month, so many are found at once.
+const FOUND_AT_ONCE: usize = 20_000;
+/// Each has up to a row for every day.
+const WRITTEN_AT_ONCE: usize = 200;
 
 type LineKey = (ProjectId, String, Purchase, PriceUnit, Amount);
 
@@ -42,8 +49,10 @@ struct Progress {
     /// The place of each usage line.
     places: HashMap<LineKey, usize>,
     written: Vec<Written>,
-    /// `None` after the last row.
-    day: Option<OffsetDateTime>,
+    /// Resources whose rows are yet to come.
+    found: VecDeque<Uuid>,
+    last_written: Option<Uuid>,
+    is_over: bool,
 }
 
 impl Compute {
@@ -56,33 +65,41 @@ impl Compute {
             Some(((used.project_id, used.product.clone(), used.purchase, used.unit, used.unit_price), place))
         });
         let (places, name) = (places.collect(), format!("{}-focus", file_stem(&invoice)));
-        let (written, day) =
-            (vec![Written::default(); invoice.content.lines.len()], Some(invoice.content.period_start));
-        let progress = Progress { compute: self.clone(), ctx: ctx.clone(), invoice, places, written, day };
+        let progress = Progress {
+            compute: self.clone(),
+            ctx: ctx.clone(),
+            written: vec![Written::default(); invoice.content.lines.len()],
+            invoice,
+            places,
+            found: VecDeque::new(),
+            last_written: None,
+            is_over: false,
+        };
         Ok(Export::csv(&name, &COLUMNS.join(","), stream::try_unfold(progress, Progress::next)))
     }
 }
 
 impl Progress {
     async fn next(mut self) -> Result<Option<(Vec<u8>, Self)>> {
-        let Some(day) = self.day else { return Ok(None) };
-        let (is_over, end) =
-            (day >= self.invoice.content.period_end || self.places.is_empty(), day + Duration::DAY);
-        self.day = (!is_over).then_some(end);
-        let chunk = if is_over {
-            self.rest()?
-        } else {
-            self.usage(day, end.min(self.invoice.content.period_end)).await?
-        };
+        if self.is_over {
+            return Ok(None);
+        }
+        let (ctx, org) = (self.compute.iam.renew(&self.ctx).await?, self.invoice.org_id.into());
+        let mut tx = self.compute.store.read(&ctx, Permission::BillingRead, Scope::Org(&org)).await?;
+        let span = Span { from: self.invoice.content.period_start, to: self.invoice.content.period_end };
+        if self.found.is_empty() && !self.places.is_empty() {
+            self.found = load::resources(&mut tx, span, self.last_written, FOUND_AT_ONCE).await?.into();
+        }
+        let resources = Vec::from_iter(self.found.drain(..WRITTEN_AT_ONCE.min(self.found.len())));
+        (self.last_written, self.is_over) = (resources.last().copied(), resources.is_empty());
+        let selection = Selection { resources: &resources, ..Selection::all(span.from, span.to) };
+        let chunk = if self.is_over { self.rest()? } else { self.usage(tx, &selection).await? };
         Ok(Some((chunk, self)))
     }
 
-    async fn usage(&mut self, from: OffsetDateTime, to: OffsetDateTime) -> Result<Vec<u8>> {
-        let (ctx, org) = (self.compute.iam.renew(&self.ctx).await?, self.invoice.org_id.into());
-        let mut tx = self.compute.store.read(&ctx, Permission::BillingRead, Scope::Org(&org)).await?;
-        let selection = Selection { from, to, project: None, resource: None };
-        let (owners, nobody, mut day) =
-            (owners(&mut tx, &selection).await?, Owner::default(), BTreeMap::new());
+    async fn usage(&mut self, mut tx: Tx, selection: &Selection<'_>) -> Result<Vec<u8>> {
+        let (owners, nobody, mut rows) =
+            (owners(&mut tx, selection).await?, Owner::default(), BTreeMap::new());
         let add = |Rated { interval: used, charges, .. }: Rated| {
             let owner = owners.get(&used.resource_id).unwrap_or(&nobody);
             for charge in charges {
@@ -92,23 +109,24 @@ impl Progress {
                 let Some(&place) = self.places.get(&key) else { continue };
                 let (resource, list_price, person) =
                     (used.resource_id, charge.list_price, owner.person(charge.from));
-                let row = day.entry((place, resource, list_price, person)).or_insert_with(|| Used {
-                    resource,
-                    name: used.resource.clone(),
-                    owner,
-                    person,
-                    list_price,
-                    from,
-                    to,
-                    cost: Cost::default(),
-                });
+                let row =
+                    rows.entry((resource, charge.day, place, list_price, person)).or_insert_with(|| Used {
+                        resource,
+                        name: used.resource.clone(),
+                        owner,
+                        person,
+                        list_price,
+                        from: charge.day,
+                        to: selection.to.min(charge.day + Duration::DAY),
+                        cost: Cost::default(),
+                    });
                 row.cost += charge.cost;
             }
             Ok(())
         };
-        rate_each(&mut tx, self.invoice.content.currency, &selection, add).await?;
+        rate_each(&mut tx, self.invoice.content.currency, selection, add).await?;
         drop(tx);
-        csv_rows(day.into_iter().map(|((place, ..), used)| {
+        csv_rows(rows.into_iter().map(|((_, _, place, ..), used)| {
             let written = &mut self.written[place];
             written.amount = written.amount + used.cost.precise();
             written.unit_seconds += used.cost.unit_seconds;

@@ -221,3 +221,21 @@ async fn live_usage_the_explorer_the_invoice_and_its_exports_agree() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_export_of_more_resources_than_are_read_at_once_has_each_day_of_each_once() {
+    let world = world(1).await;
+    set_up_seller(&world).await;
+    let shop = Shop::open(&world, "acme", 8).await;
+    let insert = "insert into usage_intervals (org_id, project_id, resource_id, resource_name, product_id, purchase, quantity, started_at, ended_at)
+        select org_id, p.id, gen_random_uuid(), 'vm-' || n, o.id, 'on_demand', 1, '2027-01-20 23:00Z', '2027-01-21 01:00Z'
+        from projects p, offerings o, generate_series(1, 450) n where o.name = 'h100-1x'";
+    sql(&world, insert.to_owned()).await;
+    close_month(&world).await;
+
+    let rows = rows(&shop.focus(&shop.newest_invoice().await).await);
+    let rows = Vec::from_iter(rows.iter().filter(|row| row["ChargeCategory"] != "Tax"));
+    let days = rows.iter().map(|row| (&row["ResourceName"], &row["ChargePeriodStart"]));
+    assert_eq!((rows.len(), std::collections::BTreeSet::from_iter(days).len()), (900, 900));
+    assert!(rows.iter().all(|row| row["BilledCost"] == "2.000000"));
+}
