@@ -22,6 +22,11 @@ const GAUGES: [Gauge; 4] = [
     ("power_watts", "The power that the GPU draws.", |r| r.power_watts.map(f64::from)),
 ];
 
+/// As the value of a label. One bad line makes Prometheus drop the whole scrape.
+fn escaped(value: &str) -> String {
+    value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
+}
+
 impl Compute {
     pub async fn instance_samples(
         &self,
@@ -56,7 +61,7 @@ impl Compute {
             text += &format!("# HELP berth_gpu_{name} {help}\n# TYPE berth_gpu_{name} gauge\n");
             for (row, value) in rows.iter().filter_map(|row| Some((row, value(&row.reading)?))) {
                 // Prometheus keeps the label `instance` for itself. Only the device is not a checked name.
-                let device = row.reading.device.replace('\\', "\\\\").replace('"', "\\\"");
+                let device = escaped(&row.reading.device);
                 let labels = format!(
                     r#"project="{}",instance_name="{}",instance_id="{}",device="{device}""#,
                     row.project, row.name, row.id
@@ -65,5 +70,15 @@ impl Compute {
             }
         }
         Ok(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_name_cannot_end_its_label_or_its_line() {
+        assert_eq!(escaped("a\\b\"c\nd"), r#"a\\b\"c\nd"#);
     }
 }
