@@ -92,7 +92,8 @@ pub fn hourly(unit_price: Amount, units: i32) -> Amount {
 }
 
 impl Cost {
-    pub(crate) fn of(unit_price: Amount, quantity: i32, length: Duration) -> Self {
+    /// Of `quantity` units at one hourly price. A negative length costs nothing.
+    pub fn of(unit_price: Amount, quantity: i32, length: Duration) -> Self {
         let unit_seconds = length.whole_seconds().max(0) * i64::from(quantity);
         let hourly_price_seconds = unit_price.decimal() * Decimal::from(unit_seconds);
         Self { unit_seconds, gpu_seconds: 0, hourly_price_seconds }

@@ -2,11 +2,14 @@
 
 use std::{collections::HashMap, ops::AddAssign};
 
-use berth_billing::{load::Interval, rating::Charge, reports::Days};
+use berth_billing::{
+    load::Interval,
+    rating::{Charge, Cost},
+    reports::Days,
+};
 use berth_kernel::{Result, Tx};
 use berth_types::Amount;
-use rust_decimal::Decimal;
-use time::OffsetDateTime;
+use time::{Duration, OffsetDateTime};
 use uuid::Uuid;
 
 use crate::reconcile::BUSY_PERCENT;
@@ -25,12 +28,12 @@ pub(super) struct Readings(HashMap<Uuid, Vec<Stretch>>);
 pub(super) struct Idleness {
     pub(super) gpu_seconds: i64,
     pub(super) measured_gpu_seconds: i64,
-    hourly_price_seconds: Decimal,
+    cost: Cost,
 }
 
 impl Idleness {
     pub(super) fn amount(self) -> Amount {
-        Amount::from(self.hourly_price_seconds / Decimal::from(3600)).rounded(Amount::MAX_DECIMALS)
+        self.cost.precise()
     }
 }
 
@@ -38,7 +41,7 @@ impl AddAssign for Idleness {
     fn add_assign(&mut self, other: Self) {
         self.gpu_seconds += other.gpu_seconds;
         self.measured_gpu_seconds += other.measured_gpu_seconds;
-        self.hourly_price_seconds += other.hourly_price_seconds;
+        self.cost += other.cost;
     }
 }
 
@@ -91,8 +94,8 @@ impl Readings {
                 // An instance that moved within the hour was read on more GPUs than it has.
                 let measured_gpu_seconds = seconds * stretch.measured.min(used.quantity.into());
                 let gpu_seconds = measured_gpu_seconds * stretch.idle / stretch.measured;
-                let hourly_price_seconds = charge.unit_price.decimal() * Decimal::from(gpu_seconds);
-                sum += Idleness { gpu_seconds, measured_gpu_seconds, hourly_price_seconds };
+                let cost = Cost::of(charge.unit_price, 1, Duration::seconds(gpu_seconds));
+                sum += Idleness { gpu_seconds, measured_gpu_seconds, cost };
             }
         }
         sum

@@ -10,7 +10,7 @@ use berth_billing::{
 use berth_kernel::{Result, Tx};
 use berth_types::{Amount, Currency, ProjectId, next_month_start};
 use berth_wire::catalog::Purchase;
-use time::{Duration, OffsetDateTime};
+use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::paces::over;
@@ -74,7 +74,7 @@ impl Ordered {
         }
         for part in self.reserved.iter().filter(|part| project.is_none_or(|only| only == part.project)) {
             let Term { unit_price, quantity, span } = part.term.until(month_end);
-            sum = sum + over((span.to - span.from).max(Duration::ZERO), hourly(unit_price, quantity));
+            sum = sum + over(span.to - span.from, hourly(unit_price, quantity));
         }
         sum
     }

@@ -10,7 +10,7 @@ use berth_wire::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use time::{Duration, OffsetDateTime};
+use time::OffsetDateTime;
 
 use super::{
     paces::{Pace, Paces, lasts, over},
@@ -118,7 +118,7 @@ impl Outlook {
     }
 
     fn at(mut self, time: OffsetDateTime) -> Self {
-        let span = (time - self.as_of).max(Duration::ZERO);
+        let span = time - self.as_of;
         self.spend(over(span, self.burn()));
         self.projects.0.values_mut().for_each(|pace| pace.spent = pace.spent + over(span, pace.hourly));
         Self { as_of: time, ..self }
@@ -223,6 +223,8 @@ async fn next_change(tx: &mut Tx, account: &BillingAccount, now: OffsetDateTime)
 
 #[cfg(test)]
 mod tests {
+    use time::Duration;
+
     use super::*;
 
     fn amount(text: &str) -> Amount {

@@ -28,10 +28,9 @@ pub(super) fn lasts(left: Amount, hourly: Amount) -> Option<Duration> {
     Some(Duration::seconds(seconds.ceil().to_i64()?)).filter(|span| *span < HORIZON)
 }
 
-/// An estimate. Only `rating` prices what has been used.
+/// An estimate, as if the rate held. A negative span costs nothing.
 pub(super) fn over(span: Duration, hourly: Amount) -> Amount {
-    Amount::from(hourly.decimal() * Decimal::from(span.whole_seconds()) / Decimal::from(3600))
-        .rounded(Amount::MAX_DECIMALS)
+    Cost::of(hourly, 1, span).precise()
 }
 
 /// By project.
