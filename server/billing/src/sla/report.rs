@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use berth_catalog::prices::PriceList;
 use berth_iam::orgs;
-use berth_kernel::{Ctx, Error, Permission, Result, Scope, Tx};
+use berth_kernel::{Ctx, Permission, Result, Scope, Tx};
 use berth_types::{Amount, Currency, OrgId, Ref, month_start, next_month_start};
 use berth_wire::{
     catalog::Purchase,
@@ -15,10 +14,9 @@ use rust_decimal::Decimal;
 use super::{Watch, union};
 use crate::{
     Billing,
-    contracts::tariff,
     lines::total,
-    load::{Selection, rate_each},
-    rating::{Cost, Use, rate},
+    load::{Selection, Terms, rate_each},
+    rating::{Cost, Use},
 };
 
 const MAX_INSTANCES: usize = 500;
@@ -139,16 +137,14 @@ impl Billing {
 
 /// The cost of all the time that was promised, less that of the time that was charged.
 async fn uncharged(tx: &mut Tx, watch: &Watch, currency: Currency) -> Result<Cost> {
-    let prices = PriceList::load_all(tx, currency).await?;
-    let (agreed, mut cost) =
-        (tariff::by_org(tx).await?.into_values().next().unwrap_or_default(), Cost::default());
+    let (org, terms) = (tx.org()?, Terms::load(tx, currency).await?);
+    let mut cost = Cost::default();
     for watched in watch.instances.values() {
         let (product, quantity) = (watched.offering_id, watched.quantity);
         let promised = watched.outages.iter().map(|outage| outage.span).chain(watched.runs.iter().copied());
         for Span { from, to } in union(promised) {
             let used = Use { product, purchase: Purchase::OnDemand, quantity, from, to, fixed: None };
-            cost +=
-                rate(used, &prices, &agreed).map_err(Error::internal)?.iter().map(|charge| charge.cost).sum();
+            cost += terms.rate(org, used)?.iter().map(|charge| charge.cost).sum();
         }
         cost += watched.charges.cost().share((-Decimal::ONE_HUNDRED).into());
     }
