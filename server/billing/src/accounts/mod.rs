@@ -121,6 +121,11 @@ pub fn check_amount(field: &str, amount: Amount, currency: Currency) -> Result<A
     Ok(payable)
 }
 
+/// Refuses what is not from 0 to 100.
+pub fn check_percent(field: &str, percent: Amount) -> Result<()> {
+    check_range(field, percent.decimal(), 0.into()..=100.into())
+}
+
 fn check_party(field: &str, party: &Party) -> Result<()> {
     if party.address.len() > 6 {
         return Err(Error::invalid(format!("{field}.address"), "Use at most 6 lines."));

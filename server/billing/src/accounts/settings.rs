@@ -5,7 +5,7 @@ use berth_wire::billing::{BillingAccount, BillingSettings, BillingTerms, TaxRate
 use serde_json::json;
 use sqlx::types::Json;
 
-use super::{AccountChanged, check_party};
+use super::{AccountChanged, check_party, check_percent};
 use crate::{Billing, invoices::CLOSINGS};
 
 const MAX_TAX_RATES: usize = 300;
@@ -33,7 +33,7 @@ fn check(terms: &BillingTerms) -> Result<()> {
         return Err(Error::invalid("tax_rates", format!("Use at most {MAX_TAX_RATES} rates.")));
     }
     for (place, rate) in terms.tax_rates.iter().enumerate() {
-        check_range(&format!("tax_rates[{place}].percent"), rate.percent.decimal(), 0.into()..=100.into())?;
+        check_percent(&format!("tax_rates[{place}].percent"), rate.percent)?;
         if terms.tax_rates[..place]
             .iter()
             .any(|other| (&other.country, &other.name) == (&rate.country, &rate.name))

@@ -11,7 +11,7 @@ use berth_wire::{
 use serde_json::json;
 
 use super::{MAX_IN_FORCE, Tariff};
-use crate::Billing;
+use crate::{Billing, accounts::check_percent};
 
 macro_rules! select_deals {
     ($rest:literal $(, $arg:expr)*) => {
@@ -74,7 +74,7 @@ impl Billing {
                 return Err(Error::invalid("offering", "Say what the price is for."));
             }
             (Some(price), None) => check_range("unit_price", price.decimal(), 0.into()..=1_000_000.into())?,
-            (None, Some(percent)) => check_range("percent_off", percent.decimal(), 0.into()..=100.into())?,
+            (None, Some(percent)) => check_percent("percent_off", percent)?,
             _ => return Err(Error::invalid("unit_price", "Give either a price or a percentage off.")),
         }
         let starts_at = request.starts_at.as_ref().map_or(now, StatedTime::instant);

@@ -2,7 +2,7 @@
 
 use berth_catalog::offerings;
 use berth_iam::orgs;
-use berth_kernel::{Ctx, Error, Event, Paging, Permission, Result, Scope, Tx, check_range};
+use berth_kernel::{Ctx, Error, Event, Paging, Permission, Result, Scope, Tx};
 use berth_types::{Amount, Day, OfferingId, OrgId, SlaId, month_start};
 use berth_wire::{
     Page, PageQuery,
@@ -14,7 +14,7 @@ use sqlx::types::Json;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
-use crate::Billing;
+use crate::{Billing, accounts::check_percent};
 
 const MAX_TIERS: usize = 10;
 
@@ -73,12 +73,8 @@ impl Billing {
             return Err(Error::invalid("tiers", format!("Use at most {MAX_TIERS} tiers.")));
         }
         for (place, tier) in request.tiers.iter().enumerate() {
-            check_range(&format!("tiers[{place}].below"), tier.below.decimal(), 0.into()..=100.into())?;
-            check_range(
-                &format!("tiers[{place}].credit_percent"),
-                tier.credit_percent.decimal(),
-                0.into()..=100.into(),
-            )?;
+            check_percent(&format!("tiers[{place}].below"), tier.below)?;
+            check_percent(&format!("tiers[{place}].credit_percent"), tier.credit_percent)?;
         }
         let this_month = month_start(tx.now());
         let start = request.starts_on.map_or(this_month, |day| month_start(day.midnight()));

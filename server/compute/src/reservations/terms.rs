@@ -1,8 +1,9 @@
 //! The operator's terms for reservations, and the limits that they set for one org.
 
+use berth_billing::accounts::check_percent;
 use berth_iam::orgs;
 use berth_kernel::{Ctx, Error, Event, Permission, Result, Scope, Tx, check_range};
-use berth_types::{Amount, OrgId, Ref};
+use berth_types::{OrgId, Ref};
 use berth_wire::reservations::{
     CancellationTerms, LimitsSource, OrgReservationTerms, ReservationLimits, ReservationSettings,
     ReservationTerms,
@@ -48,10 +49,6 @@ pub(super) async fn of_org(tx: &mut Tx) -> Result<OrgReservationTerms> {
         limits,
         limits_source,
     })
-}
-
-fn check_percent(field: &str, percent: Amount) -> Result<()> {
-    check_range(field, percent.decimal(), 0.into()..=100.into())
 }
 
 pub(super) fn check_cancellation(terms: CancellationTerms) -> Result<()> {
