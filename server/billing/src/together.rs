@@ -28,6 +28,13 @@ pub struct Together {
     pub hourly_rate: Amount,
 }
 
+/// Those that orgs are billed in, in order. Each is rated by itself.
+pub async fn currencies(tx: &mut Tx) -> Result<Vec<Currency>> {
+    let currencies =
+        sqlx::query_scalar!(r#"select distinct currency as "currency: Currency" from orgs order by 1"#);
+    Ok(currencies.fetch_all(tx.conn()).await?)
+}
+
 /// Of the transaction's org, or of all. Its sums equal those of [`crate::load::rate_each`], for a span that does not reach
 /// into the future.
 pub async fn rate_together(

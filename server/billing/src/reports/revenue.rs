@@ -13,17 +13,15 @@ use crate::{
     Billing,
     lines::{Lines, total},
     rating::Cost,
-    together::{Together, rate_together},
+    together::{Together, currencies, rate_together},
 };
 
 impl Billing {
     /// One entry for each currency that has been used in.
     pub async fn revenue(&self, ctx: &Ctx) -> Result<Vec<Revenue>> {
         let mut tx = self.store.read(ctx, Permission::UsageRead, Scope::Installation).await?;
-        let currencies =
-            sqlx::query_scalar!(r#"select distinct currency as "currency: Currency" from orgs order by 1"#);
         let mut revenues = Vec::new();
-        for currency in currencies.fetch_all(tx.conn()).await? {
+        for currency in currencies(&mut tx).await? {
             revenues.push(in_one_currency(&mut tx, currency).await?);
         }
         revenues.retain(|revenue| !revenue.by_org.is_empty());

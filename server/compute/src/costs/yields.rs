@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use berth_billing::{
     rating::Cost,
     reports::Days,
-    together::{Together, rate_together},
+    together::{Together, currencies, rate_together},
 };
 use berth_kernel::{Ctx, Permission, Result, Scope};
 use berth_types::{Amount, Currency};
@@ -99,9 +99,7 @@ impl Compute {
         .map(|row| (row.id, (row.gpu_model, row.slices)));
         let (offerings, mut sold) =
             (HashMap::<_, _>::from_iter(offerings.fetch_all(tx.conn()).await?), Vec::new());
-        let currencies =
-            sqlx::query_scalar!(r#"select distinct currency as "currency: Currency" from orgs order by 1"#);
-        for currency in currencies.fetch_all(tx.conn()).await? {
+        for currency in currencies(&mut tx).await? {
             let add = |used: Together| {
                 if let Some((model, slices)) =
                     offerings.get(&used.product_id).filter(|_| !used.charges.is_empty())
