@@ -105,18 +105,13 @@ pub(super) async fn look(compute: &Compute, org: OrgId) -> Result<Next> {
         tx.record(Event::new("billing.still_short", org, &account.org).detail(detail)).await?;
     }
     if let Some(rung) = row.rung().next(facts, &terms, now) {
-        if rung.stage == Stage::Destroyed && is_paying(&mut tx, row.deadline).await? {
+        if rung.stage == Stage::Destroyed
+            && let Some(next) = put_off_destroying(compute, &mut tx, row.deadline).await?
+        {
             if row != before {
                 row.save(&mut tx).await?;
             }
-            return tx.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::Stalled(STALL));
-        }
-        // What that gives back may pay the debt, and so save the data.
-        if rung.stage == Stage::Destroyed && compute.cancel_all(&mut tx, "The org did not pay.").await? {
-            if row != before {
-                row.save(&mut tx).await?;
-            }
-            return tx.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::NOW);
+            return tx.commit(Exempt::Bookkeeping, ()).await.map(|()| next);
         }
         take_step(&mut tx, &account, &row, rung, owed, short.is_positive() && prepaid).await?;
         (row.stage, row.deadline) = (rung.stage, rung.deadline);
@@ -143,6 +138,19 @@ pub(super) async fn look(compute: &Compute, org: OrgId) -> Result<Next> {
         Some(time) if time <= now => Next::NOW,
         time => time.map_or(Next::Rest, Next::At),
     }))
+}
+
+/// Answers when to look again, if the debt may yet be paid and the data saved.
+async fn put_off_destroying(
+    compute: &Compute,
+    tx: &mut WriteTx,
+    deadline: Option<OffsetDateTime>,
+) -> Result<Option<Next>> {
+    if is_paying(tx, deadline).await? {
+        return Ok(Some(Next::Stalled(STALL)));
+    }
+    // Cancelling gives back what was paid up front.
+    Ok(compute.cancel_all(tx, "The org did not pay.").await?.then_some(Next::NOW))
 }
 
 /// Whether a card payment that was begun in time is undecided. It is waited for for a week.
