@@ -9,7 +9,7 @@ use berth_wire::{
 };
 use time::OffsetDateTime;
 
-use super::{ladder::Rung, money};
+use super::{ladder::Rung, money, outlook::is_limited};
 
 fn to_org(account: &BillingAccount, page: &str, subject: String, text: String) -> Notice {
     let readers = Readers::Holders(account.org_id, Permission::BillingManage);
@@ -17,14 +17,7 @@ fn to_org(account: &BillingAccount, page: &str, subject: String, text: String) -
 }
 
 fn to_finance(account: &BillingAccount, subject: String, text: String) -> Notice {
-    let readers = Readers::Operators(Permission::FinanceManage);
-    Notice {
-        topic: Topic::Finance,
-        readers,
-        subject,
-        text,
-        path: format!("/admin/orgs/{}/billing", account.org),
-    }
+    Notice::to_operators(Topic::Finance, subject, text, format!("/admin/orgs/{}/billing", account.org))
 }
 
 pub(super) struct Alert<'a> {
@@ -76,7 +69,6 @@ pub(super) fn over_limit(account: &BillingAccount, limit: Amount) -> [Notice; 2]
 
 pub(super) fn step(account: &BillingAccount, rung: Rung, owed: Amount, suspended: bool) -> Notice {
     let (org, owed) = (&account.org, money(owed, account.currency));
-    let limited = account.kind == AccountKind::Prepaid || account.credit_limit.is_some();
     let unless_paid = |what: &str| {
         rung.deadline.map(|time| format!(" Unless it pays, {what} at {}.", rfc3339(time))).unwrap_or_default()
     };
@@ -92,7 +84,7 @@ pub(super) fn step(account: &BillingAccount, rung: Rung, owed: Amount, suspended
             "is paid up",
             "It can order. Instances that were stopped stay so until you start them.".to_owned(),
         ),
-        Stage::Reminded if limited => (
+        Stage::Reminded if is_limited(account) => (
             "has an overdue invoice",
             format!("It owes {owed}.{}", unless_paid("its orders will be refused")),
         ),
