@@ -30,6 +30,11 @@ impl Timing {
         Span { from: self.now, to: 2 * FOREVER }
     }
 
+    /// When spot that runs until then would be in the way, if it stayed on without notice.
+    pub(crate) fn exposure(self, until: Time) -> Span {
+        Span { to: self.near().to.min(until + self.drain), ..self.near() }
+    }
+
     /// When work that runs from `from` until `until` takes up its node.
     pub(crate) fn taken(self, from: Time, until: Time) -> Span {
         Span { from: from.max(self.now), to: until + self.drain }

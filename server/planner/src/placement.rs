@@ -122,10 +122,7 @@ impl<'a> Judge<'a> {
                 (timing.taken(timing.now, need.until), View::ForSale)
             }
             Purpose::OnDemand | Purpose::Recovery => (timing.taken(timing.now, need.until), View::Firm),
-            Purpose::Spot => (
-                Span { to: timing.near().to.min(need.until + timing.drain), ..timing.near() },
-                View::WithSpot,
-            ),
+            Purpose::Spot => (timing.exposure(need.until), View::WithSpot),
             Purpose::Reserved(_) => (timing.instant(), View::Staying),
         };
         Self {

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use crate::{Calendar, Need, Node, Purpose, Span, Stay, Timing, View};
+use crate::{Calendar, Need, Node, Purpose, Stay, Timing, View};
 
 /// Why a spot instance must go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +19,6 @@ pub struct Admitted {
     pub waits_for: Vec<Uuid>,
 }
 
-/// When this spot instance would be in the way, if it stayed on without notice.
-fn exposure(stay: &Stay, timing: Timing) -> Span {
-    Span { to: timing.near().to.min(stay.until + timing.drain), ..timing.near() }
-}
-
 fn give_notice(stays: &mut [Stay], id: Uuid, timing: Timing) {
     for stay in stays.iter_mut().filter(|stay| stay.id == id) {
         (stay.leaving, stay.until) = (true, stay.until.min(timing.now + timing.notice));
@@ -35,7 +30,7 @@ pub(crate) fn from_node(node: &mut Node, timing: Timing) -> Vec<Uuid> {
     let mut reclaimed = Vec::new();
     loop {
         let relief = |stay: &Stay| {
-            let free = node.least_free(&stay.unit.slice, exposure(stay, timing), View::WithSpot, timing);
+            let free = node.least_free(&stay.unit.slice, timing.exposure(stay.until), View::WithSpot, timing);
             let size = node.footprint(&stay.unit).parts();
             let short = free.parts().into_iter().zip(size).filter(|(free, _)| *free < 0);
             let share: i64 =
@@ -90,7 +85,7 @@ impl Calendar {
             let node = &self.nodes[index];
             node.stays().iter().filter(|stay| stay.is_reclaimable()).map(move |stay| {
                 let draw = node.milliwatts(&stay.unit);
-                (draw.min(-headroom.lowest(exposure(stay, self.timing))), -draw, stay.id, index)
+                (draw.min(-headroom.lowest(self.timing.exposure(stay.until))), -draw, stay.id, index)
             })
         });
         reliefs.max().filter(|relief| relief.0 > 0).map(|(.., id, index)| (index, id))
