@@ -149,7 +149,7 @@ impl Compute {
                from waiting join orgs on orgs.id = org_id join offerings o on o.id = offering_id
                left join nodes n on n.id = earmarked_node_id
                where order_id > $1 order by order_id limit $2"#,
-            paging.after.map_or(Uuid::nil(), OrderId::uuid),
+            paging.above(),
             paging.fetch(),
         );
         Ok(paging.page(orders.fetch_all(tx.conn()).await?, |order| order.order_id))
