@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::audit::{Verdict, is_signed};
+use crate::audit::{Verdict, chosen_key, is_signed};
 
 /// Unlike a map, this refuses a field that is there twice, or one that a reader might take for signed.
 #[derive(Deserialize)]
@@ -43,8 +43,7 @@ pub fn verify_report(file: &str, public_key: Option<&str>) -> Result<Verdict, &'
     if signed.berth_trust_report != 1 {
         return Err("it is in a newer format; use a newer version of this program");
     }
-    let key = hex::decode(public_key.unwrap_or(&signed.public_key).trim()).ok().filter(|key| key.len() == 32);
-    let key = key.ok_or("a public key has 64 hex digits")?;
+    let key = chosen_key(public_key, &signed.public_key)?;
     if !is_signed(&key, &statement(&signed.report), &hex::decode(&signed.signature).unwrap_or_default()) {
         return Ok(Verdict::Broken("it was altered, or is not signed by this key".to_owned()));
     }

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Link, Walk, is_signed, owner};
+use super::{Link, Walk, chosen_key, is_signed, owner};
 
 /// Far above any event.
 const MAX_LINE_BYTES: u64 = 4 * 1024 * 1024;
@@ -99,8 +99,7 @@ pub fn verify_export(
     if header.berth_audit_export != 1 {
         return Err(unreadable("it is in a newer format; use a newer version of this program"));
     }
-    let key = hex::decode(public_key.unwrap_or(&header.public_key).trim()).ok().filter(|key| key.len() == 32);
-    let key = key.ok_or_else(|| unreadable("a public key has 64 hex digits"))?;
+    let key = chosen_key(public_key, &header.public_key).map_err(unreadable)?;
     if !is_signed(&key, &header.statement(), &hex::decode(&header.signature).unwrap_or_default()) {
         return Ok(Verdict::Broken("its header was altered, or is not signed by this key".to_owned()));
     }

@@ -8,6 +8,12 @@ pub use link::{Hashes, Link, Walk};
 use ring::signature::{ED25519, UnparsedPublicKey};
 use uuid::Uuid;
 
+/// The public key that the reader has `given`, or else the file's `own`.
+pub(crate) fn chosen_key(given: Option<&str>, own: &str) -> Result<Vec<u8>, &'static str> {
+    let key = hex::decode(given.unwrap_or(own).trim()).ok().filter(|key| key.len() == 32);
+    key.ok_or("a public key has 64 hex digits")
+}
+
 pub fn is_signed(public_key: &[u8], statement: &str, signature: &[u8]) -> bool {
     UnparsedPublicKey::new(&ED25519, public_key).verify(statement.as_bytes(), signature).is_ok()
 }
