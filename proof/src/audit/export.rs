@@ -121,14 +121,17 @@ pub fn verify_export(
         (Err(fault), _) => Verdict::Broken(fault),
         (Ok(()), Some(earlier)) => Verdict::Broken(format!("it does not pass through {earlier}")),
         (Ok(()), None) => {
+            // A file that brings its own key can say anything, and this goes to a terminal.
+            let (exported_at, end) =
+                (header.exported_at.escape_debug(), end(&walk).escape_debug().to_string());
             let (first, owner) = (header.after + 1, owner(header.log));
             let mut summary =
-                format!("events {first} to {} of {owner}, exported at {}", header.last, header.exported_at);
+                format!("events {first} to {} of {owner}, exported at {exported_at}", header.last);
             if erased > 0 {
                 summary += &format!("; names and addresses have been erased from {erased}");
             }
             let key_is_own = public_key.is_none();
-            Verdict::Whole { summary, public_key: hex::encode(&key), key_is_own, end: end(&walk) }
+            Verdict::Whole { summary, public_key: hex::encode(&key), key_is_own, end }
         }
     })
 }
@@ -143,4 +146,33 @@ fn next_line(file: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
         }
     }
     Ok(Some(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use ring::signature::{Ed25519KeyPair, KeyPair};
+
+    use super::*;
+
+    #[test]
+    fn a_file_with_its_own_key_cannot_add_lines_to_its_verdict() {
+        let pair = Ed25519KeyPair::from_seed_unchecked(&[7; 32]).unwrap();
+        let text = "x\nkey    another\u{1b}[8m";
+        let mut header = Header {
+            berth_audit_export: 1,
+            log: Uuid::nil(),
+            exported_at: text.to_owned(),
+            after: 0,
+            after_hash: text.to_owned(),
+            last: 0,
+            last_hash: text.to_owned(),
+            public_key: hex::encode(pair.public_key()),
+            signature: String::new(),
+        };
+        header.signature = hex::encode(pair.sign(header.statement().as_bytes()));
+        let file = serde_json::to_string(&header).unwrap();
+        let shown = verify_export(file.as_bytes(), None, None).unwrap().to_string();
+        assert!(shown.starts_with("ok") && !shown.contains('\u{1b}'), "{shown:?}");
+        assert_eq!(shown.lines().filter(|line| line.starts_with("key")).count(), 1, "{shown:?}");
+    }
 }
