@@ -235,6 +235,10 @@ async fn every_body_refuses_an_unknown_field_and_a_nul_in_any_of_its_own() {
     for (route, open, body) in all().filter(|route| route.2.starts_with('{')) {
         let caller = if matches!(open, Operators(_)) { &server.operator } else { &server.owner };
         let ((method, path), body) = (fill(route, &things), serde_json::from_str::<Value>(body).unwrap());
+        if route.contains(" A/") {
+            let hidden = server.owner.send(&method, &path, "[]").await;
+            assert_eq!(hidden.status, 404, "{route} shows itself to a tenant: {}", hidden.body);
+        }
         // A password is any bytes, and is stored sealed.
         let fields =
             body.as_object().unwrap().keys().map(String::as_str).filter(|&field| field != "password");

@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use crate::{
     Routes,
-    extract::{At, Caller, Input, List},
+    extract::{At, Caller, Input, List, Operator},
     reply,
 };
 
@@ -75,7 +75,7 @@ async fn list_ledger_entries(
 )]
 async fn list_billing_accounts(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     List(page, _): List,
 ) -> Response {
     reply::ok(services.billing.accounts(&ctx, &page).await)
@@ -88,7 +88,7 @@ async fn list_billing_accounts(
 )]
 async fn set_account_terms(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<SetAccountTerms>,
 ) -> Response {
@@ -100,7 +100,7 @@ async fn set_account_terms(
     get, path = "/v1/admin/billing", tag = TAG,
     responses((status = 200, body = BillingSettings))
 )]
-async fn get_billing_settings(State(services): State<Services>, Caller(ctx): Caller) -> Response {
+async fn get_billing_settings(State(services): State<Services>, Operator(ctx): Operator) -> Response {
     reply::ok(services.billing.settings(&ctx).await)
 }
 
@@ -111,7 +111,7 @@ async fn get_billing_settings(State(services): State<Services>, Caller(ctx): Cal
 )]
 async fn set_billing_settings(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     Input(request): Input<BillingTerms>,
 ) -> Response {
     reply::ok(services.billing.set_settings(&ctx, request).await)

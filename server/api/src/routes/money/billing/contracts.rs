@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use crate::{
     Routes,
-    extract::{At, Caller, Input, List},
+    extract::{At, Caller, Input, List, Operator},
     reply,
 };
 
@@ -53,7 +53,7 @@ async fn list_deals(
 )]
 async fn create_deal(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<CreateDeal>,
 ) -> Response {
@@ -67,7 +67,7 @@ async fn create_deal(
 )]
 async fn end_deal(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At((org, id)): At<(Ref<OrgId>, DealId)>,
 ) -> Response {
     reply::deleted(services.billing.end_deal(&ctx, &org, id).await)
@@ -94,7 +94,7 @@ async fn list_credits(
 )]
 async fn create_credit(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<CreateCredit>,
 ) -> Response {
@@ -122,7 +122,7 @@ async fn list_commitments(
 )]
 async fn create_commitment(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<CreateCommitment>,
 ) -> Response {
@@ -136,7 +136,7 @@ async fn create_commitment(
 )]
 async fn end_commitment(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At((org, id)): At<(Ref<OrgId>, CommitmentId)>,
 ) -> Response {
     reply::deleted(services.billing.end_commitment(&ctx, &org, id).await)
@@ -163,7 +163,7 @@ async fn list_charges(
 )]
 async fn create_charge(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<CreateCharge>,
 ) -> Response {
@@ -177,7 +177,7 @@ async fn create_charge(
 )]
 async fn end_charge(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At((org, id)): At<(Ref<OrgId>, ChargeId)>,
 ) -> Response {
     reply::deleted(services.billing.end_charge(&ctx, &org, id).await)

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 
 use crate::{
     Routes,
-    extract::{At, Caller, Input, List},
+    extract::{At, Caller, Input, List, Operator},
     reply,
 };
 
@@ -107,7 +107,7 @@ async fn get_upcoming_invoice(
 )]
 async fn admin_list_invoices(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     List(page, filter): List<InvoiceFilter>,
 ) -> Response {
     reply::ok(services.billing.invoices(&ctx, Scope::Installation, &filter, &page).await)
@@ -120,7 +120,7 @@ async fn admin_list_invoices(
 )]
 async fn approve_invoice(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At((org, id)): At<(Ref<OrgId>, InvoiceId)>,
     Input(request): Input<ApproveInvoice>,
 ) -> Response {
@@ -134,7 +134,7 @@ async fn approve_invoice(
 )]
 async fn create_credit_note(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At((org, id)): At<(Ref<OrgId>, InvoiceId)>,
     Input(request): Input<CreateCreditNote>,
 ) -> Response {

@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use crate::{
     Routes,
-    extract::{At, Caller, Input, List, Params},
+    extract::{At, Caller, Input, List, Operator, Params},
     reply,
 };
 
@@ -45,7 +45,7 @@ async fn get_sla(
 )]
 async fn list_sla_terms(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     List(page, _): List,
 ) -> Response {
     reply::ok(services.billing.sla_terms(&ctx, &page).await)
@@ -58,7 +58,7 @@ async fn list_sla_terms(
 )]
 async fn create_sla_terms(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     Input(request): Input<CreateSlaTerms>,
 ) -> Response {
     reply::created(services.billing.create_sla_terms(&ctx, request).await)
@@ -71,7 +71,7 @@ async fn create_sla_terms(
 )]
 async fn list_outage_costs(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     Params(query): Params<MonthQuery>,
 ) -> Response {
     reply::whole(services.billing.outage_costs(&ctx, &query).await)

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 
 use crate::{
     Routes,
-    extract::{At, Caller, Input, List},
+    extract::{At, Caller, Input, List, Operator},
     reply,
 };
 
@@ -163,7 +163,7 @@ async fn list_destroyed(
 )]
 async fn list_arrears(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     List(page, _): List,
 ) -> Response {
     reply::ok(services.compute.arrears(&ctx, &page).await)
@@ -176,7 +176,7 @@ async fn list_arrears(
 )]
 async fn suspend_org(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<StateReason>,
 ) -> Response {
@@ -190,7 +190,7 @@ async fn suspend_org(
 )]
 async fn restore_org(
     State(services): State<Services>,
-    Caller(ctx): Caller,
+    Operator(ctx): Operator,
     At(org): At<Ref<OrgId>>,
     Input(request): Input<StateReason>,
 ) -> Response {
