@@ -105,7 +105,7 @@ impl Iam {
                 passwords,
                 limits,
                 lines: lines::Lines::new(rate_limits),
-                recent: Default::default(),
+                recent: recent::Recent::new(),
                 branding: Default::default(),
                 host_key: Default::default(),
                 issuer_key: Default::default(),

@@ -47,7 +47,8 @@ pub(crate) struct Lines {
     strangers: Turns<()>,
     /// By whose they turn out to be. Others wait for the database behind only so many of one party's requests.
     working: Turns<Party>,
-    /// By [`Origin::presented`].
+    /// By [`Origin::presented`]. Unlike `Recent`, it has sessions too, and outlasts every change to access: its key is
+    /// too short to prove anything, and a flood must not turn everyone into a stranger.
     known: Mutex<LruCache<u64, Party>>,
 }
 

@@ -5,13 +5,13 @@
 //! next request, on every replica, and requests that arrive together share that one read.
 
 use std::{
-    collections::HashMap,
     net::IpAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use berth_kernel::{Identity, Result, Verifier};
+use hashlink::LruCache;
 use parking_lot::Mutex;
 
 /// What ends by the clock, such as a token that expires, can be noticed this much late.
@@ -28,14 +28,17 @@ pub(crate) struct Answer {
     pub(crate) asked_at: Instant,
 }
 
-#[derive(Default)]
 pub(crate) struct Recent {
-    answers: Mutex<HashMap<Key, Answer>>,
+    answers: Mutex<LruCache<Key, Answer>>,
     /// The latest epoch that was read, and when that read began.
     epoch: tokio::sync::Mutex<Option<(i64, Instant)>>,
 }
 
 impl Recent {
+    pub(crate) fn new() -> Self {
+        Self { answers: Mutex::new(LruCache::new(MAX_KEPT)), epoch: tokio::sync::Mutex::new(None) }
+    }
+
     pub(crate) async fn get(&self, verifier: &Verifier, key: &Key) -> Result<Option<Arc<Identity>>> {
         let kept =
             self.answers.lock().get(key).filter(|answer| answer.asked_at.elapsed() < KEPT_FOR).cloned();
@@ -44,11 +47,7 @@ impl Recent {
     }
 
     pub(crate) fn keep(&self, key: Key, answer: Answer) {
-        let mut answers = self.answers.lock();
-        if answers.len() == MAX_KEPT {
-            answers.clear();
-        }
-        answers.insert(key, answer);
+        self.answers.lock().insert(key, answer);
     }
 
     async fn epoch(&self, verifier: &Verifier) -> Result<i64> {
