@@ -105,10 +105,10 @@ impl Iam {
         let password_hash = Some(self.hash_password(ctx, request.password).await?);
         // A repeat finds its link used, and is answered before that matters.
         let (id, invitee) = (UserId::generate(), self.invitee(&request.token).await);
-        let email = invitee.as_ref().map_or("", |invitee| &invitee.email);
         let keyed = keyed_by(ctx, request.token.expose());
         let mut tx = self.shared.verifier.write(&keyed).await?;
-        let purpose = invitee.as_ref().map_err(|_| dead_link())?.purpose;
+        let invitee = invitee?;
+        let (email, purpose) = (invitee.email.as_str(), invitee.purpose);
         tx.act_as(&self.shared.verifier, self.newcomer(id, email, origin_of(ctx)));
 
         let standing = match purpose {
