@@ -58,9 +58,7 @@ impl Iam {
     ) -> Result<Departure> {
         self.limit_costly(ctx)?;
         let mut tx = self.store.write_as_system("sign-in").await?;
-        let stored = self
-            .load_provider(&mut tx, org.and_then(Ref::uuid).map(Into::into), org.and_then(Ref::name))
-            .await?;
+        let stored = self.load_provider(&mut tx, org).await?;
         let Stored { provider, client, .. } = stored.ok_or(Error::NotFound("identity provider"))?;
         let mut session = None;
         if purpose == SsoPurpose::Link {
@@ -97,13 +95,7 @@ impl Iam {
         self.limit_costly(ctx)?;
         let mut tx = self.store.write_as_system("sign-in").await?;
         let pending = one_time::redeem::<Pending>(&mut tx, Purpose::SingleSignOn, &back.state).await?;
-        let stored = self
-            .load_provider(
-                &mut tx,
-                back.org.and_then(Ref::uuid).map(Into::into),
-                back.org.and_then(Ref::name),
-            )
-            .await?;
+        let stored = self.load_provider(&mut tx, back.org).await?;
         tx.commit(Exempt::Bookkeeping, ()).await?;
         let (pending, stored) = pending
             .map(|issued| issued.payload)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use berth_kernel::{Ctx, Error, Event, Permission, Result, Scope, Tx, WriteTx};
-use berth_types::{DisplayName, Name, OrgId, ProviderId};
+use berth_types::{DisplayName, Name, OrgId, ProviderId, Ref};
 use berth_wire::{
     access::OperatorRole,
     sso::{Provider, SetProvider},
@@ -33,12 +33,11 @@ impl Iam {
         self.url(&org.map_or_else(|| "/sso/callback".to_owned(), |org| format!("/sso/{org}/callback")))
     }
 
-    /// The provider of the org with this id or name, or with neither the installation's.
+    /// An org's provider, or with `None` the installation's.
     pub(super) async fn load_provider(
         &self,
         tx: &mut Tx,
-        id: Option<OrgId>,
-        name: Option<&str>,
+        org: Option<&Ref<OrgId>>,
     ) -> Result<Option<Stored>> {
         let row = sqlx::query!(
             r#"select p.id, org_id, o.name as "org_name?", p.display_name, issuer, client_id, client_secret, scopes, groups_claim,
@@ -46,8 +45,8 @@ impl Iam {
                       operator_groups as "operator_groups: OperatorGroups"
                from providers p left join orgs o on o.id = org_id
                where org_id = $1 or o.name = $2 or num_nonnulls(org_id, $1, $2) = 0"#,
-            id.map(OrgId::uuid),
-            name,
+            org.and_then(Ref::uuid),
+            org.and_then(Ref::name),
         );
         let Some(row) = row.fetch_optional(tx.conn()).await? else { return Ok(None) };
         let client = OidcClient {
@@ -75,7 +74,8 @@ impl Iam {
     }
 
     async fn own_provider(&self, tx: &mut Tx) -> Result<Option<Stored>> {
-        self.load_provider(tx, tx.org_if_any(), None).await
+        let org = tx.org_if_any().map(Ref::Id);
+        self.load_provider(tx, org.as_ref()).await
     }
 
     /// An org's, or the installation's.
