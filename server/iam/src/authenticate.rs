@@ -227,10 +227,13 @@ impl Iam {
 
     /// The caller of a write in which a user's account or session first comes to be.
     pub(crate) fn newcomer(&self, id: UserId, email: &str, origin: Origin) -> Ctx {
-        let actor = Actor::User { id, email: email.to_owned() };
-        self.shared
-            .verifier
-            .vouch(Identity { actor, grants: Vec::new(), operator: None, credential: None }, origin)
+        self.without_grants(Actor::User { id, email: email.to_owned() }, origin)
+    }
+
+    /// For events to name someone who has no credential yet.
+    pub(crate) fn without_grants(&self, actor: Actor, origin: Origin) -> Ctx {
+        let identity = Identity { actor, grants: Vec::new(), operator: None, credential: None };
+        self.shared.verifier.vouch(identity, origin)
     }
 }
 

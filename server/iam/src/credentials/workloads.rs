@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_kernel::{Actor, Ctx, Error, Event, Identity, OnConstraint, Permission, Result, Scope, Tx};
+use berth_kernel::{Actor, Ctx, Error, Event, OnConstraint, Permission, Result, Scope, Tx};
 use berth_types::{OrgId, Ref, Secret, ServiceAccountId, TrustId, printable};
 use berth_wire::credentials::{CreateTrust, ExchangeToken, Token, TokenKind, Trust};
 use serde_json::{Value, json};
@@ -202,8 +202,7 @@ impl Iam {
         };
         let mut tx = self.shared.verifier.write(&keyed_by(ctx, token.expose())).await?;
         let actor = Actor::ServiceAccount { id: account.id, name: account.name };
-        let identity = Identity { actor, grants: Vec::new(), operator: None, credential: None };
-        tx.act_as(&self.shared.verifier, self.shared.verifier.vouch(identity, origin_of(ctx)));
+        tx.act_as(&self.shared.verifier, self.without_grants(actor, origin_of(ctx)));
         let draft = Draft {
             trust: Some(trust.id),
             ..Draft::new(TokenKind::Workload, &trust.name, Witness::default())
