@@ -27,7 +27,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use access::held_in_org;
 pub use authenticate::Browser;
-use berth_kernel::{Error, Exempt, Result, Store, Tasks, Verifier, check_count, mail, outbox};
+use berth_kernel::{Error, Exempt, Result, Store, Tasks, Verifier, mail, outbox};
 use berth_types::Currency;
 pub use brand::{Branding, Logo, MAX_LOGO_BYTES};
 pub use factors::{Ceremony, Proof};

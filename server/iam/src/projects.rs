@@ -1,6 +1,8 @@
 //! Projects, which divide an org. Deleting one is compute's job, as it must race no order.
 
-use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Permission, Result, Scope, Tx, WriteTx};
+use berth_kernel::{
+    Ctx, Error, Event, OnConstraint, Paging, Permission, Result, Scope, Tx, WriteTx, check_count,
+};
 use berth_types::{Name, OrgId, ProjectId, Ref};
 use berth_wire::{
     Page, PageQuery,
@@ -8,7 +10,7 @@ use berth_wire::{
 };
 use serde_json::json;
 
-use crate::{Iam, check_count};
+use crate::Iam;
 
 /// The project that every org starts with.
 pub(crate) const FIRST: &str = "default";

@@ -1,6 +1,6 @@
 //! Bindings: a role for a member, a group or a service account, in the org or in one project.
 
-use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Result, Tx, WriteTx};
+use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Result, Tx, WriteTx, check_count};
 use berth_types::{BindingId, GroupId, OrgId, Ref, ServiceAccountId, UserId};
 use berth_wire::{
     Page, PageQuery,
@@ -9,7 +9,7 @@ use berth_wire::{
 use serde_json::json;
 
 use super::{groups, members, roles, service_accounts};
-use crate::{Iam, check_count, projects};
+use crate::{Iam, projects};
 
 const MAX_BINDINGS: i64 = 5000;
 

@@ -1,6 +1,6 @@
 //! Groups of members. Joining one gives all that is bound to it.
 
-use berth_kernel::{Ctx, Error, Event, Exempt, OnConstraint, Paging, Result, Tx, WriteTx};
+use berth_kernel::{Ctx, Error, Event, Exempt, OnConstraint, Paging, Result, Tx, WriteTx, check_count};
 use berth_types::{GroupId, Name, Note, OrgId, Ref, UserId};
 use berth_wire::{
     Page, PageQuery,
@@ -10,7 +10,7 @@ use berth_wire::{
 use serde_json::json;
 
 use super::{bindings, check_holds, members, reasons};
-use crate::{Iam, check_count};
+use crate::Iam;
 
 const MAX_GROUPS: i64 = 2000;
 

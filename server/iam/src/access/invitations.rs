@@ -1,8 +1,8 @@
 //! Invitations. The link goes only to the invited address, so it also shows that someone owns that address.
 
 use berth_kernel::{
-    Ctx, Error, Event, Paging, Permission, Permissions, Result, Scope, Tx, WriteTx, audit::Recorded, mail,
-    token,
+    Ctx, Error, Event, Paging, Permission, Permissions, Result, Scope, Tx, WriteTx, audit::Recorded,
+    check_count, mail, token,
 };
 use berth_types::{InvitationId, Name, OrgId, Ref, Secret};
 use berth_wire::{
@@ -14,7 +14,7 @@ use serde_json::json;
 use time::{Duration, OffsetDateTime};
 
 use super::{members, reasons, roles};
-use crate::{Iam, check_count, orgs, people::users};
+use crate::{Iam, orgs, people::users};
 
 const LIFETIME: Duration = Duration::days(7);
 const MAX_OPEN: i64 = 1000;

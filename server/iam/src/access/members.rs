@@ -1,7 +1,9 @@
 //! Who is in an org, in which role. Changing someone needs all that their role holds, so only an
 //! owner can make or unmake an owner. The last one stays.
 
-use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Permission, Result, Scope, Signal, Tx, WriteTx};
+use berth_kernel::{
+    Ctx, Error, Event, OnConstraint, Paging, Permission, Result, Scope, Signal, Tx, WriteTx, check_count,
+};
 use berth_types::{GroupId, Name, OrgId, Ref, UserId};
 use berth_wire::{
     Page, PageQuery,
@@ -11,7 +13,7 @@ use berth_wire::{
 use serde_json::json;
 
 use super::roles;
-use crate::{Iam, check_count, scim::directory};
+use crate::{Iam, scim::directory};
 
 /// Every request loads its caller's roles, so their number is bounded.
 const MAX_ORGS: i64 = 100;

@@ -2,13 +2,14 @@
 
 use berth_kernel::{
     Ctx, Error, Event, Holdings, OnConstraint, Permission, Permissions, Result, Scope, Tx, WriteTx,
+    check_count,
 };
 use berth_types::{DisplayName, Name, OrgId, ProjectId, Ref, RoleId};
 use berth_wire::access::{BuiltInRole, CreateRole, Role, UpdateRole};
 use serde_json::json;
 
 use super::{check_holds, check_permissions};
-use crate::{Iam, check_count};
+use crate::Iam;
 
 const MAX_ROLES: i64 = 100;
 

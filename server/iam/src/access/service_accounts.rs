@@ -1,6 +1,6 @@
 //! Service accounts: a place in one org for a program.
 
-use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Result, Tx};
+use berth_kernel::{Ctx, Error, Event, OnConstraint, Paging, Result, Tx, check_count};
 use berth_types::{Name, OrgId, Ref, ServiceAccountId};
 use berth_wire::{
     Page, PageQuery,
@@ -10,7 +10,7 @@ use berth_wire::{
 use serde_json::json;
 
 use super::{check_holds, reasons, roles};
-use crate::{Iam, check_count};
+use crate::Iam;
 
 const MAX_ACCOUNTS: i64 = 1000;
 

@@ -1,6 +1,6 @@
 //! Making, listing and deleting credentials of any kind.
 
-use berth_kernel::{Error, OnConstraint, Paging, Permissions, Result, Tx, WriteTx, token};
+use berth_kernel::{Error, OnConstraint, Paging, Permissions, Result, Tx, WriteTx, check_count, token};
 use berth_types::{OrgId, ProjectId, Ref, ServiceAccountId, StatedTime, TokenId, TrustId, UserId};
 use berth_wire::{
     Page, PageQuery,
@@ -8,8 +8,6 @@ use berth_wire::{
 };
 use time::{Duration, OffsetDateTime};
 use uuid::Uuid;
-
-use crate::check_count;
 
 const PREFIX: &str = "berth_";
 /// For each holder and kind.

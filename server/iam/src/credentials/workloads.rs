@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_kernel::{Actor, Ctx, Error, Event, OnConstraint, Permission, Result, Scope, Tx};
+use berth_kernel::{Actor, Ctx, Error, Event, OnConstraint, Permission, Result, Scope, Tx, check_count};
 use berth_types::{OrgId, Ref, Secret, ServiceAccountId, TrustId, printable};
 use berth_wire::credentials::{CreateTrust, ExchangeToken, Token, TokenKind, Trust};
 use serde_json::{Value, json};
@@ -12,8 +12,7 @@ use time::Duration;
 
 use super::{Draft, Witness, tokens::Holder};
 use crate::{
-    Iam, access::service_accounts, authenticate::origin_of, check_count, one_time::keyed_by, orgs,
-    outside::Claims,
+    Iam, access::service_accounts, authenticate::origin_of, one_time::keyed_by, orgs, outside::Claims,
 };
 
 const LIFETIME: Duration = Duration::HOUR;

@@ -4,7 +4,9 @@ mod passkeys;
 mod recovery_codes;
 mod totp;
 
-use berth_kernel::{Ctx, Error, Event, OnConstraint, Origin, Permission, Result, Scope, Tx, WriteTx};
+use berth_kernel::{
+    Ctx, Error, Event, OnConstraint, Origin, Permission, Result, Scope, Tx, WriteTx, check_count,
+};
 use berth_types::{DisplayName, FactorId, Secret, TokenId, UserId};
 use berth_wire::account::{Confirmation, Factor, FactorKind, User};
 pub use passkeys::Ceremony;
@@ -14,7 +16,6 @@ use serde_json::json;
 use crate::{
     Iam,
     authenticate::{Presented, is_challenged, origin_of, own_orgs},
-    check_count,
     people::users::{self, own_event},
 };
 

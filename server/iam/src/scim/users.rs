@@ -1,11 +1,10 @@
 //! SCIM's users.
 
-use berth_kernel::{Error, Event, OnConstraint, Result, Tx, WriteTx};
+use berth_kernel::{Error, Event, OnConstraint, Result, Tx, WriteTx, check_count};
 use berth_types::{DirectoryUserId, Email};
 use serde_json::{Value, json};
 
 use super::{Document, Window, directory, filter::Terms, id_of};
-use crate::check_count;
 
 const MAX_USERS: i64 = 50_000;
 

@@ -1,10 +1,12 @@
 //! An org's domains. Its provider can bring in only people whose address is in a verified one.
 
-use berth_kernel::{Ctx, Error, Event, Exempt, OnConstraint, Permission, Result, Scope, Tx, token};
+use berth_kernel::{
+    Ctx, Error, Event, Exempt, OnConstraint, Permission, Result, Scope, Tx, check_count, token,
+};
 use berth_types::{DomainId, Email, OrgId, Ref};
 use berth_wire::sso::{CreateDomain, OrgDomain};
 
-use crate::{Iam, check_count};
+use crate::Iam;
 
 const MAX_DOMAINS: i64 = 100;
 
