@@ -178,3 +178,12 @@ async fn the_last_admin_stays_and_support_cannot_touch_operators() {
         .expect_problem(409, "last_admin");
     server.operator.delete(&format!("{admin}/operator-role")).await.expect_problem(409, "last_admin");
 }
+
+#[tokio::test]
+async fn a_fault_in_reading_a_link_is_not_blamed_on_the_link() {
+    let server = Server::start().await;
+    server.stranger.post("/v1/sign-up", json!({ "email": "a@example.com" })).await.expect(202);
+    let request = sign_up(&server.mailed("a@example.com", "Finish").await);
+    server.sql("update one_time_secrets set payload = ''").await;
+    server.stranger.post("/v1/users", request).await.expect_problem(500, "internal");
+}
