@@ -10,8 +10,7 @@ use berth_wire::{
 };
 
 use super::sheet::Row;
-
-const MAX_ERRORS: usize = 50;
+use crate::sheet::refuse;
 
 /// What there is, by name.
 pub(super) struct Estate {
@@ -77,8 +76,7 @@ pub(super) fn make(
         };
         errors.extend(outcome.err().map(|detail| FieldError { field, detail }));
     }
-    errors.truncate(MAX_ERRORS);
-    if errors.is_empty() { Ok(plan) } else { Err(errors) }
+    refuse(errors, "rows").map(|()| plan)
 }
 
 impl Plan {
@@ -188,5 +186,20 @@ impl Known {
             ("rated_watts", number(self.rated_watts)),
             ("idle_watts", number(self.idle_watts)),
         ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_that_leaves_out_bad_rows_says_how_many_there_are() {
+        let file = (0..60).fold("name\n".to_owned(), |file, n| file + &format!("n{n}\n"));
+        let rows = crate::import::sheet::read(file.as_bytes()).unwrap().rows;
+        let (pools, sites, racks, nodes) = Default::default();
+        let errors = make(&Estate { pools, sites, racks, nodes }, rows, None).err().unwrap();
+        assert!(errors[49].detail.starts_with("It has no pool."), "{errors:?}");
+        assert_eq!(errors[50].detail, "These are the first 50 of 60 bad rows.");
     }
 }
