@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use berth_fleet::sheet::{self, Cells, Label, node_name, quoted};
+use berth_fleet::sheet::{self, Cells, Labels, Unique, node_name};
 use berth_wire::FieldError;
 
 use super::draft::{Draft, Entry};
@@ -40,9 +40,8 @@ impl sheet::Column for Column {
 #[derive(Default)]
 struct Reader {
     draft: Draft,
-    /// What earlier rows said, bad rows included, and in which row.
-    guids: HashMap<Guid, usize>,
-    labels: HashMap<(&'static str, String), (Label, usize)>,
+    guids: Unique<Guid>,
+    labels: Labels,
     /// Each spelling's name, since a switch is in many rows.
     names: HashMap<(&'static str, String), String>,
 }
@@ -65,11 +64,8 @@ impl Reader {
         let row = cells.row();
         let host = cells.read(Column::Node, node_name);
         let guid = cells.read(Column::Guid, |text| {
-            let guid = text.parse()?;
-            match *self.guids.entry(guid).or_insert(row) {
-                first if first == row => Ok(guid),
-                first => Err(format!("Row {first} has it too. Correct or delete one of them.")),
-            }
+            let guid: Guid = text.parse()?;
+            self.guids.take(guid, row).map(|()| guid)
         });
         let switch = cells.read(Column::Switch, |text| self.name("switch", text, row));
         let uplink = cells.read(Column::Uplink, |text| self.name("switch", text, row));
@@ -93,21 +89,11 @@ impl Reader {
         Some(())
     }
 
-    /// Two spellings that differ by more than case must not become one thing.
     fn name(&mut self, kind: &'static str, text: &str, row: usize) -> Result<String, String> {
         if let Some(name) = self.names.get(&(kind, text.to_owned())) {
             return Ok(name.clone());
         }
-        let label = Label::new(kind, text)?;
-        let name = label.name.to_string();
-        let (first, first_row) =
-            self.labels.entry((kind, name.clone())).or_insert_with(|| (label.clone(), row));
-        if !first.is_spelled_like(&label) {
-            let first = quoted(&first.display_name);
-            return Err(format!(
-                "It would be named {name}, like {first} in row {first_row}. Spell them alike, or rename one."
-            ));
-        }
+        let name = self.labels.read(kind, None, text, row)?.name.to_string();
         self.names.insert((kind, text.to_owned()), name.clone());
         Ok(name)
     }

@@ -5,12 +5,10 @@ mod cells;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-
-use berth_types::{Name, NodeName};
+use berth_types::NodeName;
 use berth_wire::FieldError;
 
-use crate::sheet::{self, Cells, Label, Sheet};
+use crate::sheet::{self, Cells, Label, Labels, Sheet, Unique};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Column {
@@ -73,21 +71,19 @@ fn read_row(cells: &mut Cells<'_, Column>, seen: &mut Seen) -> Option<Row> {
     let row = cells.row();
     let name = cells.read(Column::Name, |text| {
         let name = sheet::node_name(text)?;
-        seen.once(Column::Name, name.as_str(), row).map(|()| name)
+        seen.names.take(name.to_string(), row).map(|()| name)
     });
     if name.is_none() {
         cells.lacks("The name is missing. Enter the node's host name, or delete the row.");
     }
     let serial = cells.read(Column::Serial, |text| {
         let serial = cells::serial(text)?;
-        seen.once(Column::Serial, &serial, row).map(|()| serial)
+        seen.serials.take(serial.to_ascii_lowercase(), row).map(|()| serial)
     });
     let pool = cells.read(Column::Pool, |text| sheet::short(text).map(str::to_owned));
-    let site =
-        cells.read(Column::Site, |text| seen.label(Column::Site, None, Label::new("site", text)?, row));
+    let site = cells.read(Column::Site, |text| seen.labels.read("site", None, text, row));
     let within = site.as_ref().map(|site| site.name.clone());
-    let rack =
-        cells.read(Column::Rack, |text| seen.label(Column::Rack, within, Label::new("rack", text)?, row));
+    let rack = cells.read(Column::Rack, |text| seen.labels.read("rack", within, text, row));
     let position = cells.read(Column::Position, cells::position);
     let gpus = cells.read(Column::Gpus, cells::gpus);
     let rated_watts = cells.read(Column::RatedWatts, |text| cells::watts(text, 1));
@@ -95,39 +91,9 @@ fn read_row(cells: &mut Cells<'_, Column>, seen: &mut Seen) -> Option<Row> {
     Some(Row { row, name: name?, serial, pool, site, rack, position, gpus, rated_watts, idle_watts })
 }
 
-/// What earlier rows said, bad rows included, and in which row.
 #[derive(Default)]
 struct Seen {
-    unique: HashMap<(Column, String), usize>,
-    /// A rack's key has its site's name too.
-    labels: HashMap<(Column, Option<Name>, Name), (Label, usize)>,
-}
-
-impl Seen {
-    fn once(&mut self, column: Column, text: &str, row: usize) -> Result<(), String> {
-        match *self.unique.entry((column, text.to_ascii_lowercase())).or_insert(row) {
-            first if first == row => Ok(()),
-            first => Err(format!("Row {first} has it too. Correct or delete one of them.")),
-        }
-    }
-
-    /// Answers the first spelling, so that all rows agree on it.
-    fn label(
-        &mut self,
-        column: Column,
-        site: Option<Name>,
-        label: Label,
-        row: usize,
-    ) -> Result<Label, String> {
-        let key = (column, site, label.name.clone());
-        let (first, first_row) = self.labels.entry(key).or_insert_with(|| (label.clone(), row));
-        if first.is_spelled_like(&label) {
-            return Ok(first.clone());
-        }
-        Err(format!(
-            "It would be named {}, like {} in row {first_row}. Spell them alike, or rename one.",
-            label.name,
-            sheet::quoted(&first.display_name)
-        ))
-    }
+    names: Unique<String>,
+    serials: Unique<String>,
+    labels: Labels,
 }

@@ -37,7 +37,7 @@ impl Label {
         Ok(Self { name: name.parse::<Name>().map_err(|error| error.to_string())?, display_name })
     }
 
-    pub fn is_spelled_like(&self, other: &Self) -> bool {
+    pub(super) fn is_spelled_like(&self, other: &Self) -> bool {
         fold(&self.display_name) == fold(&other.display_name)
     }
 }

@@ -7,6 +7,7 @@ mod cells;
 mod columns;
 mod encoding;
 mod label;
+mod seen;
 mod table;
 
 use std::collections::HashSet;
@@ -17,6 +18,7 @@ pub use columns::Column;
 use columns::Header;
 pub use encoding::decode;
 pub use label::Label;
+pub use seen::{Labels, Unique};
 use table::Record;
 
 const MAX_BAD_ROWS: usize = 50;
