@@ -38,7 +38,7 @@ macro_rules! select_advisories {
 }
 
 /// By id, or by its publisher's id for it.
-pub async fn find(tx: &mut Tx, advisory: &Ref<AdvisoryId>) -> Result<Advisory> {
+pub(crate) async fn find(tx: &mut Tx, advisory: &Ref<AdvisoryId>) -> Result<Advisory> {
     let query = select_advisories!(
         "and (id = $2 or lower(name) = $3) limit 2",
         tx.now(),

@@ -4,9 +4,7 @@
 //! verdict for each advisory and stack. Every change is made under one lock, in a `Review` that first
 //! catches up with the nodes, so an import's counts are right when it answers.
 //!
-//! Higher services pass a transaction of any access to:
-//! - [`exposures`], for the open and past exposures of some nodes;
-//! - [`find`], for an advisory with its deadline, and [`affected_nodes`], for its nodes and their fixes.
+//! Higher services pass a transaction of any access to [`exposures`], for the open and past exposures of some nodes.
 
 mod advisories;
 mod alerts;
@@ -21,8 +19,7 @@ mod service;
 mod stacks;
 mod verdicts;
 
-pub use advisories::find;
+use advisories::find;
 pub use berth_csaf::MAX_BYTES as MAX_BULLETIN_BYTES;
 pub use history::exposures;
-pub use listings::affected_nodes;
 pub use service::{Advisories, AdvisorySettings};

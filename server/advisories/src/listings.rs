@@ -16,11 +16,6 @@ use sqlx::types::Json;
 
 use crate::{Advisories, find};
 
-/// Every node that the advisory affects, by name, with the part to update and its fixed version.
-pub async fn affected_nodes(tx: &mut Tx, advisory: AdvisoryId) -> Result<Vec<AdvisoryNode>> {
-    nodes(tx, advisory, Some(AdvisoryVerdict::Affected), "", i64::MAX).await
-}
-
 async fn nodes(
     tx: &mut Tx,
     advisory: AdvisoryId,
