@@ -1,6 +1,6 @@
 //! Who the agent is. It is one file in the state directory, so that it is replaced whole or not at all.
 
-use std::{fmt, fs, io, path::Path};
+use std::{fmt, io, path::Path};
 
 use berth_agent_proto::v1::Renewal;
 use rcgen::{KeyPair, PublicKeyData};
@@ -10,7 +10,7 @@ use tonic::transport::{self, Certificate, Endpoint};
 
 use crate::{
     Error, Result, channel,
-    state::{Draft, if_found, off_thread},
+    state::{Draft, off_thread, read_json},
 };
 
 const FILE: &str = "identity.json";
@@ -29,7 +29,7 @@ pub struct Identity {
 impl Identity {
     /// `None` if the agent has not enrolled with this directory.
     pub fn load(state_dir: &Path) -> Result<Option<Self>> {
-        Self::read(state_dir).map_err(Error::file(state_dir.join(FILE)))
+        read_json(state_dir, FILE).map_err(Error::file(state_dir.join(FILE)))
     }
 
     /// Like [`Self::load`], for a caller that cannot do without it.
@@ -40,11 +40,6 @@ impl Identity {
                 state_dir.display()
             ))
         })
-    }
-
-    fn read(state_dir: &Path) -> io::Result<Option<Self>> {
-        let bytes = if_found(fs::read(state_dir.join(FILE)))?;
-        Ok(bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
     }
 
     pub(crate) fn save(&self, draft: Draft) -> io::Result<()> {
@@ -79,7 +74,7 @@ impl Identity {
         }
         (self.certificate_pem, self.authority_pem) = (certificate_pem, authority_pem);
         let (renewed, directory) = (self.clone(), state_dir.to_owned());
-        off_thread(move || match Self::read(&directory)? {
+        off_thread(move || match read_json::<Self>(&directory, FILE)? {
             // The node has enrolled again while this agent ran.
             Some(stored) if stored.key_pem != renewed.key_pem => Ok(()),
             _ => renewed.save(Draft::create(&directory)?),

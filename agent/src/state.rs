@@ -1,12 +1,13 @@
-//! Writing to the state directory: whole files, off the async thread.
+//! Reading and writing the state directory: whole files, off the async thread.
 
 use std::{
-    fs::{DirBuilder, File},
+    fs::{self, DirBuilder, File},
     io::{self, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 /// The next content of a file, which only its owner can read. It replaces the file whole or not at all.
@@ -33,6 +34,12 @@ impl Draft {
         }
         Ok(())
     }
+}
+
+/// `None` if there is no such file.
+pub(crate) fn read_json<T: DeserializeOwned>(directory: &Path, name: &str) -> io::Result<Option<T>> {
+    let Some(bytes) = if_found(fs::read(directory.join(name)))? else { return Ok(None) };
+    Ok(Some(serde_json::from_slice(&bytes)?))
 }
 
 /// `None` in place of the error that something is not there.

@@ -1,12 +1,15 @@
 //! A simulated server's driver and toolkit, which are the only things about it that can outlast its process.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use berth_agent_proto::v1::Inventory;
 use serde::{Deserialize, Serialize};
 
 use super::SimulatedHardware;
-use crate::{Attempt, Component, Installed, state::Draft};
+use crate::{
+    Attempt, Component, Installed,
+    state::{Draft, read_json},
+};
 
 const FILE: &str = "simulated-software.json";
 
@@ -42,7 +45,7 @@ impl Software {
 impl SimulatedHardware {
     /// Takes up the software that an earlier process left in `directory`, and keeps it there from now on.
     pub fn remember_in(&self, directory: &Path) {
-        let kept = fs::read(directory.join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let kept = read_json::<Software>(directory, FILE).ok().flatten();
         self.change_gpus(|machine| {
             (machine.software, machine.kept_in) = (kept.unwrap_or_default(), Some(directory.to_owned()));
             machine.software.boot();

@@ -6,7 +6,7 @@ pub(crate) mod ledger;
 pub(crate) mod probes;
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Attempt, Reports,
-    state::{Draft, if_found, off_thread},
+    state::{Draft, off_thread, read_json},
 };
 
 const FILE: &str = "faults.json";
@@ -49,7 +49,8 @@ struct Log {
 impl Health {
     /// Raises again what the server had not recorded. Without `state_dir`, nothing is remembered.
     pub(crate) fn load(root: &Path, state_dir: Option<&Path>, boot_id: &str, reports: &Reports) -> Self {
-        let stored = state_dir.map_or(Ok(None), read).unwrap_or_else(|error| {
+        let stored = state_dir.map_or(Ok(None), |directory| read_json::<Stored<Ledger>>(directory, FILE));
+        let stored = stored.unwrap_or_else(|error| {
             tracing::warn!(%error, "cannot read {FILE}, and so begins it anew");
             None
         });
@@ -121,9 +122,4 @@ impl Health {
         }
         Ok(())
     }
-}
-
-fn read(state_dir: &Path) -> io::Result<Option<Stored<Ledger>>> {
-    let bytes = if_found(fs::read(state_dir.join(FILE)))?;
-    Ok(bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
 }
