@@ -170,6 +170,14 @@ pub enum Condition {
 /// The device of a fault that is the driver's as a whole.
 pub(crate) const DRIVER: &str = "driver";
 
+/// The Xid after which a GPU is lost until the next boot.
+pub(crate) const FALLEN_OFF_THE_BUS: i32 = 79;
+
+/// For a fault, a boot or a receipt.
+pub(crate) fn random_id() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
+}
+
 impl FromStr for Condition {
     type Err = Error;
 

@@ -7,7 +7,7 @@ use berth_agent_proto::{
 use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256, SigningKey};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
-use crate::{Attempt, Device, Hardware, Step};
+use crate::{Attempt, Device, Hardware, Step, hardware::random_id};
 
 pub(super) async fn run<H: Hardware>(
     hardware: &H,
@@ -85,7 +85,7 @@ fn receipt(
 ) -> Result<Receipt, Box<dyn std::error::Error + Send + Sync>> {
     let statement = serde_json::to_string(&Statement {
         kind: KIND.to_owned(),
-        nonce: hex::encode(rand::random::<[u8; 16]>()),
+        nonce: random_id(),
         device: device.uuid().to_owned(),
         result: if cleaned.is_some() { Outcome::Clean } else { Outcome::Failed },
         successor: cleaned.filter(|uuid| uuid != device.uuid()),

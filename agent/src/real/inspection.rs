@@ -13,14 +13,14 @@ use super::{
     RealHardware,
     gpus::{SeenGpu, Sighting, Vendor, nvidia_smi, rocm_smi},
     health::{
-        kernel_log::{Event, FALLEN_OFF_THE_BUS, Scanner},
+        kernel_log::{Event, Scanner},
         kmsg::Kmsg,
         ledger::{Finding, Ledger},
     },
     text,
     tools::ToolError,
 };
-use crate::{Attempt, Condition, Error, Hardware, Result, SimulatedHardware};
+use crate::{Attempt, Condition, Error, Hardware, Result, SimulatedHardware, hardware::FALLEN_OFF_THE_BUS};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 

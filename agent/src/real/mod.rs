@@ -30,7 +30,7 @@ use parking_lot::Mutex;
 pub use servicing::scrub::scrub;
 use tools::{ToolError, Tools};
 
-use crate::{Attempt, Component, Device, Hardware, Installed, Reports, Step};
+use crate::{Attempt, Component, Device, Hardware, Installed, Reports, Step, hardware::random_id};
 
 /// Where everything outside the agent is. It reaches nothing by any other way.
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ impl RealHardware {
     pub fn new(settings: Settings, state_dir: Option<&Path>) -> Self {
         let reports = Reports::default();
         // Without one, ids of faults must still differ from those of other boots.
-        let boot_id = boot_id(&settings.root).unwrap_or_else(|_| hex::encode(rand::random::<[u8; 16]>()));
+        let boot_id = boot_id(&settings.root).unwrap_or_else(|_| random_id());
         Self {
             tools: Tools::new(settings.tool_directories.clone(), settings.tool_timeout),
             health: Health::load(&settings.root, state_dir, &boot_id, &reports),

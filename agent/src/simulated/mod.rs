@@ -14,9 +14,10 @@ use parking_lot::Mutex;
 pub use presets::Simulation;
 use tokio::{sync::watch, time::Instant};
 
-use crate::{Action, Condition, Error, Reports, Result, hardware::DRIVER};
-
-const FALLEN_OFF_THE_BUS: u32 = 79;
+use crate::{
+    Action, Condition, Error, Reports, Result,
+    hardware::{DRIVER, FALLEN_OFF_THE_BUS, random_id},
+};
 
 /// Clones are the same machine. It runs no task, and its commands take no time unless told to.
 #[derive(Clone)]
@@ -35,10 +36,6 @@ struct Boot {
     id: String,
     /// When the reboot that is under way will be over.
     next_at: Option<Instant>,
-}
-
-fn random_id() -> String {
-    hex::encode(rand::random::<[u8; 16]>())
 }
 
 impl SimulatedHardware {
@@ -97,11 +94,11 @@ impl SimulatedHardware {
         if gpu.vendor() != GpuVendor::Nvidia {
             return Err(invalid("Only NVIDIA's GPUs report Xid codes."));
         }
-        let code = u16::try_from(xid).ok().filter(|xid| *xid > 0);
+        let code = u16::try_from(xid).ok().filter(|xid| *xid > 0).map(i32::from);
         let code = code.ok_or_else(|| invalid("Use an Xid from 1 to 65535."))?;
         let evidence =
             format!("NVRM: Xid (PCI:{}): {xid}, simulated", gpu.pci_address().trim_end_matches(".0"));
-        self.raise(gpu.uuid, Kind::Xid(code.into()), evidence, xid == FALLEN_OFF_THE_BUS)
+        self.raise(gpu.uuid, Kind::Xid(code), evidence, code == FALLEN_OFF_THE_BUS)
     }
 
     /// Reports a condition once, on the GPU, port or disk that the index picks. Only

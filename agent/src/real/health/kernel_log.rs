@@ -4,7 +4,6 @@ use berth_agent_proto::v1::Recovery;
 
 use crate::real::text;
 
-pub(crate) const FALLEN_OFF_THE_BUS: i32 = 79;
 const RECOVERY_ACTION_CHANGED: i32 = 154;
 const NVLINK_ERRORS: std::ops::RangeInclusive<i32> = 144..=150;
 /// How many lines the driver may take to get from a GPU's address to "fallen off the bus".

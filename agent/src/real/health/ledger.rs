@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use berth_agent_proto::v1::{Fault, fault::Kind};
 use serde::{Deserialize, Serialize};
 
-use super::kernel_log::{Event, FALLEN_OFF_THE_BUS, Record};
+use super::kernel_log::{Event, Record};
 use crate::{
     Condition,
-    hardware::DRIVER,
+    hardware::{DRIVER, FALLEN_OFF_THE_BUS, random_id},
     real::{gpus::SeenGpu, host::Host, text},
 };
 
@@ -112,7 +112,7 @@ impl Ledger {
     fn begin(&mut self, source: Source, finding: Finding) {
         if !self.boot.episodes.iter().any(|(_, old)| old.is(&finding)) {
             self.raised.push(Fault {
-                id: hex::encode(rand::random::<[u8; 16]>()),
+                id: random_id(),
                 device: finding.device.clone(),
                 kind: Some(finding.condition.into()),
                 evidence: finding.evidence.clone(),
