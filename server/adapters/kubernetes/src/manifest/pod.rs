@@ -104,14 +104,19 @@ pub fn pod(owner: Owner, workload: &Workload) -> Value {
     pod
 }
 
-/// For a workload that gets its GPUs by DRA. A template cannot be changed, so its name says all that it holds.
+/// For a workload that gets its GPUs by DRA.
 pub fn claim_template(owner: Owner, workload: &Workload) -> Option<Value> {
     let class = workload.device_class.as_ref().filter(|_| workload.gpus > 0)?;
-    let exactly = json!({ "deviceClassName": class, "allocationMode": "ExactCount", "count": workload.gpus });
-    Some(json!({
-        "metadata": owner.metadata(&format!("{}-{class}", workload.gpus)),
+    Some(claim_template_for(owner, class, workload.gpus))
+}
+
+/// A template cannot be changed, so its name says all that it holds.
+pub fn claim_template_for(owner: Owner, class: &str, gpus: i32) -> Value {
+    let exactly = json!({ "deviceClassName": class, "allocationMode": "ExactCount", "count": gpus });
+    json!({
+        "metadata": owner.metadata(&format!("{gpus}-{class}")),
         "spec": { "spec": { "devices": { "requests": [{ "name": CLAIM, "exactly": exactly }] } } },
-    }))
+    })
 }
 
 fn is(key: &str, value: &str) -> Value {

@@ -5,7 +5,7 @@ use berth_compute::orchestrator::{Hardware, TenantSpace, Vlan, tenant_namespace}
 use berth_types::{OrgId, TrainingClusterId};
 use serde_json::{Map, Value, json};
 
-use super::{Owner, gib, gpu_resource, member};
+use super::{Owner, gib, gpu_resource, member, pod::claim_template_for};
 use crate::labels;
 
 /// Each has a service account, a ClusterRole, and a Role for the kinds that the operator has opened.
@@ -133,14 +133,7 @@ impl Tenant<'_> {
             return Vec::new();
         };
         let counts = (1..=*gpus).filter(|count| count.count_ones() == 1 || count == gpus);
-        let template = |count: i32| {
-            let exactly = json!({ "deviceClassName": class, "allocationMode": "ExactCount", "count": count });
-            json!({
-                "metadata": self.owner.metadata(&format!("{count}-{class}")),
-                "spec": { "spec": { "devices": { "requests": [{ "name": "gpus", "exactly": exactly }] } } },
-            })
-        };
-        counts.map(template).collect()
+        counts.map(|count| claim_template_for(self.owner, class, count)).collect()
     }
 
     /// One serves all of the installation's tenants. It is not asked about updates that leave images and classes alone, so
