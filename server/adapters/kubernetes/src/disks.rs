@@ -14,7 +14,7 @@ fn snapshots(space: &Space) -> Api<DynamicObject> {
     Api::namespaced_with(space.client.clone(), &space.owner.namespace_name(), &disk::snapshots())
 }
 
-fn is_bound(claim: &PersistentVolumeClaim) -> bool {
+pub fn is_bound(claim: &PersistentVolumeClaim) -> bool {
     claim.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Bound")
 }
 

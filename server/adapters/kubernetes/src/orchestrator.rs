@@ -327,7 +327,7 @@ impl Orchestrator for Kubernetes {
 
     async fn add_ons(&self, nodes: &[String]) -> Result<HashMap<String, AddOns>, OrchestratorError> {
         let others = ListParams::default().labels(&format!("!{}", labels::INSTALLATION));
-        let present = others.fields("status.phase!=Succeeded,status.phase!=Failed");
+        let present = others.fields(status::NOT_OVER);
         Ok(add_ons::by_node(nodes, self.list(present, add_ons::of_pod).await?))
     }
 

@@ -15,6 +15,9 @@ use crate::{
     },
 };
 
+/// A field selector for the pods that have not ended.
+pub const NOT_OVER: &str = "status.phase!=Succeeded,status.phase!=Failed";
+
 const MAX_REASON_CHARS: usize = 300;
 
 /// The scheduler's own message describes other nodes and other orgs' taints, and tenants read this.

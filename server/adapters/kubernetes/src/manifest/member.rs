@@ -12,6 +12,8 @@ use crate::labels;
 
 /// The container that runs the operator's test before the tenant's image starts.
 pub const CHECK: &str = "check";
+/// The annotation by which a pod asks Multus for an attachment.
+pub const NETWORKS: &str = "k8s.v1.cni.cncf.io/networks";
 const FIRST_PROCESS: &str = include_str!("member.sh");
 const FILES: &str = "cluster";
 /// Reserved for benchmarks, so it is neither on the internet nor likely to be the pods' own.
@@ -59,7 +61,7 @@ fn push(list: &mut Value, items: impl IntoIterator<Item = Value>) {
 pub fn equip(pod: &mut Value, workload: &Workload, member: &Member) {
     pod["metadata"]["labels"][labels::CLUSTER] = json!(member.cluster);
     if let Some(vlan) = &member.vlan {
-        pod["metadata"]["annotations"] = json!({ "k8s.v1.cni.cncf.io/networks": attachment_name(vlan) });
+        pod["metadata"]["annotations"] = json!({ NETWORKS: attachment_name(vlan) });
     }
     let spec = &mut pod["spec"];
     let items = member.files.iter().map(

@@ -10,11 +10,10 @@ use crate::{
     labels,
     manifest::{
         gpu_resource,
+        member::NETWORKS,
         tenant::{FABRIC, MANAGER, toleration, user},
     },
 };
-
-const NETWORKS: &str = "k8s.v1.cni.cncf.io/networks";
 
 /// A field's path, and its new value.
 type Change = (String, Value);

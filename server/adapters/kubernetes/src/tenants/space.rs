@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use super::nodes::has_ended;
 use crate::{
     Kubernetes,
+    disks::is_bound,
     error::{classify, missing},
     manifest::{
         member, network,
@@ -35,7 +36,7 @@ fn volume_claim(claim: &PersistentVolumeClaim) -> Option<VolumeClaim> {
     let gib = |size| Some((quantity::whole(size, MIB)?.saturating_add(1023) / 1024).max(1));
     let spec = claim.spec.as_ref()?;
     let requested_gib = gib(spec.resources.as_ref()?.requests.as_ref()?.get("storage")?)?;
-    let bound = claim.status.as_ref().filter(|status| status.phase.as_deref() == Some("Bound"));
+    let bound = claim.status.as_ref().filter(|_| is_bound(claim));
     let given = bound.and_then(|status| gib(status.capacity.as_ref()?.get("storage")?));
     Some(VolumeClaim {
         id: VolumeId::from(claim.uid()?.parse::<uuid::Uuid>().ok()?),

@@ -30,9 +30,8 @@ use crate::{
     labels,
     manifest::tenant::Tenant,
     space::{Object, Space},
+    status::NOT_OVER,
 };
-
-const NOT_OVER: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 fn is_berths(namespace: &str) -> bool {
     namespace.starts_with("berth-proj-") || namespace.starts_with("berth-kube-")
