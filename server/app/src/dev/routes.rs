@@ -55,6 +55,8 @@ impl Dev {
         let event = Event::new(action, store.installation(), "installation").detail(json!(request));
         let begin = || store.write(ctx, Permission::FleetManage, Scope::Installation);
         if ctx.idempotency().is_none() {
+            // Moving the clock and controlling Stripe check no permission themselves.
+            drop(store.read(ctx, Permission::FleetManage, Scope::Installation).await?);
             let answer = act(ctx).await?;
             return begin().await?.commit(event, answer).await;
         }

@@ -50,6 +50,11 @@ async fn the_clock_and_faults_are_driven_through_the_dev_routes_and_survive_a_ki
         .post("/v1/dev/clock", json!({ "advance_seconds": -1 }))
         .await
         .expect_invalid("advance_seconds");
+    let staff = dev.tenant("staff", 0).await;
+    let role = format!("/v1/admin/users/{}/operator-role", staff.get("/v1/me").await.text("id"));
+    dev.operator.put(&role, json!({ "role": "support" })).await.expect(200);
+    staff.post("/v1/dev/clock", json!({ "advance_seconds": 60 })).await.expect(403);
+    assert_eq!(dev.advance(0).await, "2027-01-31T22:00:00Z");
 
     owner.post(INSTANCES, json!({ "name": "vm", "offering": "h100-1x" })).await.expect(201);
     assert_eq!(dev.advance(3 * 3600).await, "2027-02-01T01:00:00Z");
