@@ -39,10 +39,8 @@ pub struct Rig {
 
 async fn serve(command: &[String], dir: &ScratchDir) -> Process {
     let mut program = Command::new(&command[0]);
-    program.args(&command[1..]).env_remove("RUST_LOG");
-    let mut process = Process::start(program, dir.path());
-    process.until(|process| process.output().contains("listening").then_some(())).await;
-    process
+    program.args(&command[1..]);
+    Process::serving(program, dir.path()).await
 }
 
 impl Rig {

@@ -39,6 +39,14 @@ impl Process {
         Self { child: command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
     }
 
+    /// Starts `serve`, and returns once it logs that it listens. An inherited `RUST_LOG` could hide that line.
+    pub async fn serving(mut command: Command, dir: &Path) -> Self {
+        command.env_remove("RUST_LOG");
+        let mut process = Self::start(command, dir);
+        process.until(|process| process.output().contains("listening").then_some(())).await;
+        process
+    }
+
     pub fn output(&self) -> String {
         fs::read_to_string(&self.log).unwrap()
     }
@@ -138,9 +146,8 @@ impl Serve {
         );
         fs::write(&file, settings).unwrap();
         let mut command = berth_server(&["serve", "--config"]);
-        command.arg(file).env("BERTH_SERVER_DATABASE_URL", database_url).env_remove("RUST_LOG");
-        let mut process = Process::start(command, dir.path());
-        process.until(|process| process.output().contains("listening").then_some(())).await;
+        command.arg(file).env("BERTH_SERVER_DATABASE_URL", database_url);
+        let process = Process::serving(command, dir.path()).await;
         Self { process, stranger: Client::new(format!("http://127.0.0.1:{port}")) }
     }
 }

@@ -105,10 +105,7 @@ async fn serve_makes_its_first_operator_by_a_one_time_link_and_shuts_down_cleanl
 #[tokio::test]
 async fn doctor_tells_a_sound_database_from_a_breach_and_from_one_it_cannot_check() {
     let database = TestDatabase::create().await;
-    let run = |command: &str| {
-        let output = berth_server(&[command, "--database-url", &database.url()]).output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-    };
+    let run = |command: &str| outcome(&mut berth_server(&[command, "--database-url", &database.url()]));
     assert!(matches!(run("doctor"), (2, said) if said.contains("no Berth schema")));
     assert_eq!((run("migrate").0, run("migrate").0, run("doctor").0), (0, 0, 0));
 

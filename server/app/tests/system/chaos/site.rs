@@ -45,9 +45,7 @@ pub struct Site {
 async fn serve(dir: &ScratchDir, which: usize) -> Process {
     let mut command = berth_server(&["serve", "--config"]);
     command.arg(dir.path().join(format!("{which}.toml")));
-    let mut process = Process::start(command, dir.path());
-    process.until(|process| process.output().contains("listening").then_some(())).await;
-    process
+    Process::serving(command, dir.path()).await
 }
 
 impl Site {

@@ -112,8 +112,7 @@ async fn the_chart_installs_restricted_pods_whose_settings_start_a_server_under_
         .env("KUBECONFIG", plane.kubeconfig())
         .env("BERTH_SERVER_CLUSTERS__MAIN__CONTEXT", ControlPlane::BERTH_CONTEXT)
         .env("BERTH_SERVER_METRICS__LISTEN", format!("127.0.0.1:{port}"));
-    let mut server = Process::start(command, dir.path());
-    server.until(|process| process.output().contains("listening").then_some(())).await;
+    let _server = Process::serving(command, dir.path()).await;
     let stranger = Client::new(format!("http://127.0.0.1:{port}"));
     for probe in ["startupProbe", "livenessProbe", "readinessProbe"] {
         stranger

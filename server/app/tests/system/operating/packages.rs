@@ -92,8 +92,7 @@ async fn the_packaged_server_speaks_tls_from_behind_pgbouncer_and_takes_a_renewe
         ["AGENTS", "SSH", "METRICS"].map(|name| (format!("BERTH_SERVER_{name}__LISTEN"), "127.0.0.1:0")),
     );
     command.env("BERTH_SERVER_LISTEN", format!("127.0.0.1:{port}"));
-    let mut server = Process::start(command, dir.path());
-    server.until(|process| process.output().contains("listening").then_some(())).await;
+    let mut server = Process::serving(command, dir.path()).await;
 
     let fetch = |trusted: &str, path: &str| {
         fs::write(dir.path().join("trusted"), trusted).unwrap();
