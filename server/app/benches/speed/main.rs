@@ -14,6 +14,8 @@ mod process;
 mod replica;
 mod rig;
 mod scale;
+#[path = "../../tests/system/shop.rs"]
+mod shop;
 mod spread;
 #[path = "../../tests/system/worker.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]

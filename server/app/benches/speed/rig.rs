@@ -1,22 +1,18 @@
 //! One `serve` with TLS and its default periods, on a Postgres that syncs. Its nodes are simulated in this process.
 
-use std::{fs, process::Command, sync::Arc, time::Duration};
+use std::{fs, process::Command, time::Duration};
 
-use berth_compute::Services;
-use berth_kernel::{Clock, Ctx, Origin, Store};
 use berth_lab::{
-    Client, ControlPlane, Fittings, KubernetesCluster, LAB_FABRIC, Lab, Mailbox, MemoryCluster,
-    OPERATOR_EMAIL, PASSWORD, Postgres, ScratchDir, SimulatedCluster, SimulatedFleet, free_port, lab_servers,
-    lab_settings, outside, stripe::StripeStandIn, within,
+    Client, ControlPlane, Fittings, LAB_FABRIC, Lab, OPERATOR_EMAIL, PASSWORD, Postgres, ScratchDir,
+    free_port, lab_servers, stripe::StripeStandIn, within,
 };
-use berth_wire::fabric::SubnetManagerKind;
 use nix::sys::signal::Signal;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, PgPool};
 
 use crate::{
     process::{Process, berth_server},
-    replica,
+    replica, shop,
 };
 
 pub const INSTANCES: &str = "/v1/orgs/bench/projects/default/instances";
@@ -77,24 +73,10 @@ impl Rig {
         fs::write(path, toml::to_string(&settings)?)?;
         let server = serve(&command, &dir).await;
 
-        // These services only set the shop up. They do no background work.
-        let ((store, settings), mailbox) = (lab_settings(), Mailbox::default());
-        let (store, verifier) = Store::connect(&postgres.url(), Clock::real(), store).await?;
-        let cluster: Arc<dyn SimulatedCluster> = match plane {
-            Some(plane) => {
-                Arc::new(KubernetesCluster::connect(plane.kubeconfig(), store.installation()).await?)
-            }
-            None => Arc::new(MemoryCluster::default()),
-        };
-        let clusters = [("lab".parse()?, cluster.orchestrator())].into();
         let fittings = Fittings { bmcs: plane.is_none(), ratings: true, ..Fittings::default() };
-        let fleet = SimulatedFleet::new(cluster, agents, file("agents"), fittings);
-        let services =
-            Services::new(store, verifier, clusters, fleet.clone(), outside(&mailbox, None), settings);
-        let lab = Lab::new(services, fleet, mailbox, StripeStandIn::start().await?);
-        let token = lab.create_operator().await?;
-        let operator: Ctx = lab.services.iam.authenticate_token(&token, Origin::new(None)).await?;
-        lab.stock_catalog(&operator, SubnetManagerKind::OpenSm).await?;
+        let stripe = StripeStandIn::start().await?;
+        let (lab, operator, token) =
+            shop::stock(&postgres.url(), plane, agents, file("agents"), fittings, stripe).await?;
         lab.services.fabrics.delete_fabric(&operator, &LAB_FABRIC.parse()?).await?;
         lab.start_servers(&operator, &[lab_servers(nodes)]).await?;
         let tenant = lab.create_tenant(&operator, &"bench".parse()?, berth_compute::MAX_QUOTA).await?;

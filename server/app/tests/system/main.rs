@@ -19,4 +19,5 @@ mod rollouts;
 mod running_work;
 mod secrets;
 mod serve;
+mod shop;
 mod worker;

@@ -2,19 +2,19 @@
 
 use std::{fs, sync::Arc, time::Duration};
 
-use berth_compute::Services;
-use berth_kernel::{Clock, Ctx, Origin, Store};
+use berth_kernel::Ctx;
 use berth_lab::{
-    Client, ControlPlane, Fittings, KubernetesCluster, Lab, Mailbox, Postgres, ScratchDir, SimulatedCluster,
-    SimulatedFleet, SmtpServer, free_port, lab_servers, lab_settings, outside,
+    Client, ControlPlane, Fittings, Lab, Postgres, ScratchDir, SmtpServer, free_port, lab_servers,
     stripe::{self, Endpoint, StripeStandIn},
 };
-use berth_wire::fabric::SubnetManagerKind;
 use nix::sys::signal::Signal;
 use tokio::time::sleep;
 
 use super::relay::{Mood, Relay};
-use crate::process::{Process, berth_server};
+use crate::{
+    process::{Process, berth_server},
+    shop,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mishap {
@@ -76,26 +76,12 @@ impl Site {
             servers.push(serve(&dir, which).await);
         }
 
-        // These services only set the shop up. They do no background work.
-        let ((store, settings), mailbox) = (lab_settings(), Mailbox::default());
-        let (store, verifier) = Store::connect(&postgres.url(), Clock::real(), store).await?;
-        let cluster = Arc::new(KubernetesCluster::connect(plane.kubeconfig(), store.installation()).await?);
-        let clusters = [("lab".parse()?, cluster.orchestrator())].into();
-        let fleet = SimulatedFleet::new(
-            cluster,
-            format!("127.0.0.1:{}", agents.port),
-            dir.path().join("agents"),
-            Fittings::default(),
-        );
-        let services =
-            Services::new(store, verifier, clusters, fleet.clone(), outside(&mailbox, None), settings);
-        let lab = Arc::new(Lab::new(services, fleet, mailbox, stand_in));
-        let operator =
-            lab.services.iam.authenticate_token(&lab.create_operator().await?, Origin::new(None)).await?;
-        lab.stock_catalog(&operator, SubnetManagerKind::OpenSm).await?;
+        let (gateway, keys) = (format!("127.0.0.1:{}", agents.port), dir.path().join("agents"));
+        let (lab, operator, _) =
+            shop::stock(&postgres.url(), Some(&plane), gateway, keys, Fittings::default(), stand_in).await?;
         lab.start_servers(&operator, &[lab_servers(nodes)]).await?;
         Ok(Self {
-            lab,
+            lab: Arc::new(lab),
             operator,
             stranger: Client::new(url),
             smtp,
