@@ -1,21 +1,15 @@
 //! Closing the month of one large org, and exporting it.
 
-use std::{
-    pin::pin,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use berth_lab::ScratchDir;
 use nix::sys::signal::Signal;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
-use tokio::{
-    process::Command,
-    time::{sleep, timeout},
-};
+use tokio::{process::Command, time::sleep};
 
 use crate::{
-    machine::megabytes,
+    machine::watched,
     process::Dev,
     rig::INSTANCES,
     spread::{Spread, milliseconds},
@@ -39,10 +33,7 @@ pub async fn run() {
         dev.advance(31 * 86_400 - 1).await;
         let mut database = PgConnection::connect(dev.ready["database_url"].as_str().unwrap()).await.unwrap();
         database.execute(AssertSqlSafe(FILL.replace("COUNT", &intervals.to_string()))).await.unwrap();
-        println!(
-            "
-{intervals} intervals of one org"
-        );
+        println!("\n{intervals} intervals of one org");
 
         let (server, mut orders) = (dev.process.child.id(), Vec::new());
         let closed = async {
@@ -78,17 +69,5 @@ pub async fn run() {
         assert!(download.status.success());
         println!("  it has {} bytes", String::from_utf8_lossy(&download.stdout));
         dev.process.end(Signal::SIGINT);
-    }
-}
-
-async fn watched<T>(what: &str, server: u32, work: impl Future<Output = T>) -> T {
-    let (before, started, mut peak, mut work) = (megabytes(server), Instant::now(), 0, pin!(work));
-    loop {
-        peak = peak.max(megabytes(server));
-        if let Ok(done) = timeout(Duration::from_millis(20), &mut work).await {
-            let seconds = started.elapsed().as_secs_f64();
-            println!("  {what}: {seconds:.1} s, from {before} MB resident to at most {peak}");
-            return done;
-        }
     }
 }

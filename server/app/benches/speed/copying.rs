@@ -1,18 +1,14 @@
 //! A gigabyte through the SSH gateway, beside `kubectl exec`.
 
-use std::{
-    cell::Cell,
-    pin::pin,
-    process::Stdio,
-    time::{Duration, Instant},
-};
+use std::process::Stdio;
 
 use berth_lab::{ScratchDir, find_program};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::{
-    machine::megabytes,
+    machine::watched,
+    spread::{Spread, milliseconds},
     worker::{self, Worker, real_dev},
 };
 
@@ -39,41 +35,31 @@ pub async fn run() {
         instance["namespace"],
         instance["pod"]
     );
-    let server = dev.process.child.id();
-    let (before, peak) = (megabytes(server), Cell::new(0));
-    let time = async |script: String| {
-        let (started, mut copy) = (Instant::now(), pin!(owner.local(&script)));
-        loop {
-            match tokio::time::timeout(Duration::from_millis(500), &mut copy).await {
-                Ok(counted) => {
-                    return Some(started.elapsed().as_secs_f64())
-                        .filter(|_| counted == GB.to_string())
-                        .unwrap();
-                }
-                Err(_) => peak.set(peak.get().max(megabytes(server))),
-            }
-        }
-    };
+    watched("`dev`, through all of that", dev.process.child.id(), compare(&owner, &kubectl)).await;
+    dev.process.end(Signal::SIGINT);
+}
 
-    println!("\n{:<16}{:>10}{:>14}{:>8}{:>12}", "1 GB", "gateway", "kubectl exec", "ratio", "range");
+async fn compare(owner: &Worker, kubectl: &str) {
+    println!("\n{:<16}{:>10}{:>14}{:>20}", "1 GB", "gateway", "kubectl exec", "ratio");
     for (what, script) in
         [("in", format!("head -c {GB} /dev/zero | VIA {COUNT}")), ("out", format!("VIA {ZEROS} | wc -c"))]
     {
-        let mut runs = Vec::new();
+        let mut pairs = Vec::<(f64, f64)>::new();
         for _ in 0..RUNS {
-            let through = |via: &str| script.replace("VIA", via);
-            let (gateway, direct) =
-                (time(through("ssh -F config gateway")).await, time(through(&kubectl)).await);
-            runs.push((gateway / direct, gateway, direct));
+            let gateway = seconds(owner, &script.replace("VIA", "ssh -F config gateway")).await;
+            pairs.push((gateway, seconds(owner, &script.replace("VIA", kubectl)).await));
         }
-        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let ((ratio, gateway, direct), range) =
-            (runs[RUNS / 2], format!("{:.2}-{:.2}", runs[0].0, runs[RUNS - 1].0));
-        println!("{what:<16}{gateway:>8.1} s{direct:>12.1} s{ratio:>8.2}{range:>12}");
+        let gateway = Spread::of(pairs.iter().map(|pair| pair.0)).median;
+        let direct = Spread::of(pairs.iter().map(|pair| pair.1)).median;
+        let ratio = Spread::of(pairs.iter().map(|pair| pair.0 / pair.1));
+        println!("{what:<16}{gateway:>8.1} s{direct:>12.1} s{ratio:>20.2}");
     }
     let _stuck = owner.ssh(ZEROS).stdout(Stdio::piped()).spawn().unwrap();
-    let beside = time(format!("ssh -F config gateway {ZEROS} | wc -c")).await;
+    let beside = seconds(owner, &format!("ssh -F config gateway {ZEROS} | wc -c")).await;
     println!("out, beside a reader that reads nothing: {beside:.1} s");
-    println!("`dev` resident: {before} MB before, at most {} MB during", peak.get());
-    dev.process.end(Signal::SIGINT);
+}
+
+/// The script must print how many bytes arrived.
+async fn seconds(owner: &Worker, script: &str) -> f64 {
+    milliseconds(async { assert_eq!(owner.local(script).await, GB.to_string()) }).await / 1000.0
 }

@@ -1,6 +1,13 @@
 //! What processes use, as Linux reports it.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::Path,
+    pin::pin,
+    time::{Duration, Instant},
+};
+
+use tokio::time::timeout;
 
 /// Linux counts in hundredths of a second wherever it shows it.
 const TICKS: f64 = 100.0;
@@ -22,6 +29,19 @@ pub fn own_megabytes(process: u32) -> u64 {
 
 pub fn peak_megabytes(process: u32) -> u64 {
     status(process, "VmHWM:")
+}
+
+/// Prints how long `work` takes, and how much memory the server has meanwhile.
+pub async fn watched<T>(what: &str, server: u32, work: impl Future<Output = T>) -> T {
+    let (before, started, mut peak, mut work) = (megabytes(server), Instant::now(), 0, pin!(work));
+    loop {
+        peak = peak.max(megabytes(server));
+        if let Ok(done) = timeout(Duration::from_millis(20), &mut work).await {
+            let seconds = started.elapsed().as_secs_f64();
+            println!("  {what}: {seconds:.1} s, from {before} MB resident to at most {peak}");
+            return done;
+        }
+    }
 }
 
 fn processes() -> impl Iterator<Item = u32> {
