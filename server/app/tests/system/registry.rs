@@ -34,10 +34,13 @@ pub async fn start(directory: &Path) -> String {
         json!({ "mediaType": kind, "digest": digest, "size": bytes.len() })
     };
     let layer = store("application/vnd.oci.image.layer.v1.tar", &layer.stdout);
+    // Like a bare shell, it stays up only while its input is open. Without the trap, a first process ignores SIGTERM, and
+    // holds its node for the 30 seconds of its grace period.
+    let command = ["sh", "-c", "trap exit TERM; read -r _"];
     let config = json!({
         "architecture": if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" },
         "os": "linux",
-        "config": { "Env": ["PATH=/bin", "NVIDIA_VISIBLE_DEVICES=all"], "Cmd": ["sh"] },
+        "config": { "Env": ["PATH=/bin", "NVIDIA_VISIBLE_DEVICES=all"], "Cmd": command },
         "rootfs": { "type": "layers", "diff_ids": [layer["digest"]] },
     });
     let config = store("application/vnd.oci.image.config.v1+json", config.to_string().as_bytes());
