@@ -1,4 +1,6 @@
 //! What real containers make of an order, and what the cluster's check makes of the real node.
+//!
+//! Tests start in the order of their names. This is the longest, so its name has to come early.
 
 use berth_lab::{Answer, RealNode, ScratchDir};
 use nix::sys::signal::Signal;
