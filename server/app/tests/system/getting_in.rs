@@ -25,9 +25,12 @@ async fn a_tenant_works_in_an_instance_and_only_its_members_get_in() {
 
     commands_run_as_with_any_ssh_server(&owner).await;
     files_go_both_ways(&owner).await;
-    crate::cli::on_the_real_node(&dev, &owner).await;
+    // Both mostly wait: one for pods to come and go, and the other for its 12 seconds of slow reading.
+    tokio::join!(
+        crate::cli::on_the_real_node(&dev, &owner),
+        a_stuck_reader_holds_up_nobody_and_a_slow_one_gets_everything(&owner),
+    );
     a_web_server_is_reached_by_forwarding_and_by_its_link(&owner, &outsider).await;
-    a_stuck_reader_holds_up_nobody_and_a_slow_one_gets_everything(&owner).await;
     a_lost_terminal_is_hung_up(&owner).await;
     only_members_get_in(&dev, &owner, &outsider).await;
     disks_outlast_a_stop_and_a_volume_outlasts_its_instance(&owner).await;
