@@ -12,6 +12,7 @@ use std::{
     ffi::OsString,
     fs::{self, File},
     io::Write,
+    net::Ipv4Addr,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
@@ -23,6 +24,7 @@ use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
+use tokio::net::TcpStream;
 
 use crate::home::{Home, POLL, lock_within};
 
@@ -37,6 +39,13 @@ pub struct Launch<'a> {
     pub abort: Signal,
     /// The command that starts `/bin/sh`, as the user who is to run the program.
     pub shell: Command,
+}
+
+impl<'a> Launch<'a> {
+    /// As the user who runs this process.
+    pub fn new(program: &'a Path, arguments: Vec<OsString>, abort: Signal) -> Self {
+        Self { program, arguments, abort, shell: Command::new("/bin/sh") }
+    }
 }
 
 pub struct Process {
@@ -91,6 +100,12 @@ impl Process {
             Some(status) => self.failure(&format!("ended while starting ({status})")),
             None => self.failure(&format!("was not ready within {START_TIMEOUT:?} ({last:#})")),
         })
+    }
+
+    /// Waits until it takes connections on loopback.
+    pub async fn listening(&mut self, port: u16) -> Result<()> {
+        self.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?) }).await?;
+        Ok(())
     }
 
     /// Waits for a program that does one job and ends.

@@ -5,9 +5,7 @@ mod credentials;
 mod flags;
 
 use std::{
-    net::Ipv4Addr,
     path::{Path, PathBuf},
-    process::Command,
     time::Duration,
 };
 
@@ -18,7 +16,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use nix::sys::signal::Signal;
-use tokio::{net::TcpStream, sync::OnceCell};
+use tokio::sync::OnceCell;
 
 use self::credentials::Credentials;
 use crate::{
@@ -69,7 +67,7 @@ impl ControlPlane {
 
         let etcd_flags = flags::etcd(&credentials, &home.join("etcd"), etcd_port, free_port()?);
         let mut etcd = spawn(&home, "etcd", etcd_flags).await?;
-        etcd.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, etcd_port)).await?) }).await?;
+        etcd.listening(etcd_port).await?;
 
         let mut api_flags = flags::api_server(&credentials, api_port, etcd_port);
         if let Some(url) = webhook {
@@ -126,7 +124,7 @@ impl ControlPlane {
     pub async fn crash_api_server(&mut self, outage: Duration) -> Result<()> {
         let (program, arguments) =
             (find_program("kube-apiserver")?, self.api_flags.iter().map(Into::into).collect());
-        let launch = Launch { program: &program, arguments, abort: STOP, shell: Command::new("/bin/sh") };
+        let launch = Launch::new(&program, arguments, STOP);
         self.processes[2].restart(&self.home, launch, outage).await
     }
 
@@ -151,8 +149,7 @@ async fn set_up(home: &Home, kubeconfig: &Path) -> Result<()> {
 
 async fn spawn(home: &Home, program: &str, flags: Vec<String>) -> Result<Process> {
     let (program, arguments) = (find_program(program)?, flags.into_iter().map(Into::into).collect());
-    Process::spawn(home, Launch { program: &program, arguments, abort: STOP, shell: Command::new("/bin/sh") })
-        .await
+    Process::spawn(home, Launch::new(&program, arguments, STOP)).await
 }
 
 /// Waits until a GET of `path` succeeds.

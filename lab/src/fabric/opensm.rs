@@ -4,7 +4,6 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
-    process::Command,
     time::Duration,
 };
 
@@ -146,7 +145,7 @@ fn tool_directories() -> Result<Vec<PathBuf>> {
 /// The log is named after the program, so each `env` gets a home of its own.
 async fn spawn(home: &Home, name: &str, words: &[String]) -> Result<Process> {
     let (program, arguments) = (Path::new(&words[0]), words[1..].iter().map(Into::into).collect());
-    let launch = Launch { program, arguments, abort: Signal::SIGKILL, shell: Command::new("/bin/sh") };
+    let launch = Launch::new(program, arguments, Signal::SIGKILL);
     Process::spawn(&Home::claim(&home.join(name)).await?, launch).await
 }
 

@@ -1,14 +1,13 @@
 //! PyPI's `sushy-tools`: a Redfish BMC with one fake server, which starts switched on. Like a real one,
 //! it asks for a password and shows a self-signed certificate.
 
-use std::{fs, net::Ipv4Addr, path::Path, process::Command};
+use std::{fs, net::Ipv4Addr, path::Path};
 
 use anyhow::Result;
 use berth_fleet::power::BmcAccess;
 use berth_types::Secret;
 use nix::sys::signal::Signal;
 use serde_json::json;
-use tokio::net::TcpStream;
 
 use crate::{
     Home, find_program, free_port,
@@ -50,10 +49,9 @@ impl BmcEmulator {
         fs::write(home.join("settings.py"), lines.concat())?;
 
         let arguments = vec!["--fake".into(), "--config".into(), home.join("settings.py").into()];
-        let launch =
-            Launch { program: &program, arguments, abort: Signal::SIGTERM, shell: Command::new("/bin/sh") };
+        let launch = Launch::new(&program, arguments, Signal::SIGTERM);
         let mut process = Process::spawn(&home, launch).await?;
-        process.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?) }).await?;
+        process.listening(port).await?;
         Ok(Self { _process: process, _home: home, port })
     }
 

@@ -5,13 +5,11 @@ use std::{
     fs,
     net::{Ipv4Addr, TcpListener},
     path::Path,
-    process::Command,
 };
 
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use tokio::net::TcpStream;
 
 use crate::{
     Client, Home, find_program, free_port,
@@ -39,10 +37,9 @@ impl IdentityProvider {
             .map_or_else(free_port, Ok)?;
         fs::write(home.join("port"), port.to_string())?;
         let arguments = vec![script.into(), port.to_string().into()];
-        let launch =
-            Launch { program: &node, arguments, abort: Signal::SIGTERM, shell: Command::new("/bin/sh") };
+        let launch = Launch::new(&node, arguments, Signal::SIGTERM);
         let mut process = Process::spawn(&home, launch).await?;
-        process.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?) }).await?;
+        process.listening(port).await?;
         Ok(Self { port, _process: process, _home: home })
     }
 

@@ -1,14 +1,13 @@
 //! Debian's `docker-registry` on loopback, and the real `cosign` to sign what is in it. Cosign is given a key, and no
 //! transparency log, so it calls nothing but this registry.
 
-use std::{fs, net::Ipv4Addr, path::PathBuf, process::Command};
+use std::{fs, net::Ipv4Addr, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::Signal;
 use reqwest::{Client, Method, Response};
 use ring::digest::{SHA256, digest};
 use serde_json::json;
-use tokio::net::TcpStream;
 
 use crate::{
     Home, ScratchDir, find_program, free_port,
@@ -70,10 +69,9 @@ impl Registry {
         }
         fs::write(home.join("settings.yml"), settings.to_string())?;
         let arguments = vec!["serve".into(), home.join("settings.yml").into()];
-        let launch =
-            Launch { program: &program, arguments, abort: Signal::SIGTERM, shell: Command::new("/bin/sh") };
+        let launch = Launch::new(&program, arguments, Signal::SIGTERM);
         let mut process = Process::spawn(&home, launch).await?;
-        process.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?) }).await?;
+        process.listening(port).await?;
         let client = berth_kernel::egress::client().build()?;
         Ok(Self { _process: process, home, _directory: directory, client, host })
     }

@@ -1,10 +1,9 @@
 //! PyPI's `aiosmtpd`, keeping what it receives in a maildir.
 
-use std::{fs, net::Ipv4Addr, path::Path, process::Command};
+use std::{fs, path::Path};
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
-use tokio::net::TcpStream;
 
 use crate::{
     Home, find_program,
@@ -23,10 +22,9 @@ impl SmtpServer {
             ["--nosetuid", "--listen", &format!("127.0.0.1:{port}"), "--class", "aiosmtpd.handlers.Mailbox"]
                 .map(Into::into);
         let arguments = flags.into_iter().chain([home.join("mail").into()]).collect();
-        let launch =
-            Launch { program: &program, arguments, abort: Signal::SIGTERM, shell: Command::new("/bin/sh") };
+        let launch = Launch::new(&program, arguments, Signal::SIGTERM);
         let mut process = Process::spawn(&home, launch).await?;
-        process.ready(|| async { Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?) }).await?;
+        process.listening(port).await?;
         Ok(Self { _process: process, home })
     }
 

@@ -100,7 +100,7 @@ impl RealNode {
         arguments.extend([work.into(), NAME.into()].into_iter().chain(programs.map(Into::into)));
         arguments.extend(Self::slurm_image().ok().map(Into::into));
         let program = &find_program("unshare")?;
-        let launch = Launch { program, arguments, abort: Signal::SIGKILL, shell: Command::new("/bin/sh") };
+        let launch = Launch::new(program, arguments, Signal::SIGKILL);
         let mut process = Process::spawn(&home, launch).await?;
 
         let hardware = SimulatedHardware::new("h100:8".parse()?, NAME);
