@@ -74,38 +74,29 @@ impl Replica {
     }
 
     fn serve(&mut self, listener: Listener, app: Router) {
-        let shutdown = self.shutdown.clone();
+        self.spawn(listener.serve(app, self.shutdown.clone()));
+    }
+
+    fn spawn(&mut self, server: impl Future<Output = ()> + Send + 'static) {
         self.servers.spawn(async move {
-            listener.serve(app, shutdown).await;
+            server.await;
             Ok(())
         });
     }
 
     pub async fn serve_ssh(&mut self, listener: TcpListener) -> anyhow::Result<()> {
         let gateway = berth_ssh::Gateway::new(self.services.clone()).await?;
-        let shutdown = self.shutdown.clone();
-        self.servers.spawn(async move {
-            gateway.serve(listener, shutdown).await;
-            Ok(())
-        });
+        self.spawn(gateway.serve(listener, self.shutdown.clone()));
         Ok(())
     }
 
     pub fn serve_ports(&mut self, listener: TcpListener, proxies: berth_api::TrustedProxies) {
-        let proxy = berth_ports::serve(listener, self.services.clone(), proxies, self.shutdown.clone());
-        self.servers.spawn(async move {
-            proxy.await;
-            Ok(())
-        });
+        self.spawn(berth_ports::serve(listener, self.services.clone(), proxies, self.shutdown.clone()));
     }
 
     pub async fn serve_kubernetes(&mut self, listener: TcpListener) -> anyhow::Result<()> {
         let proxy = berth_ports::KubernetesProxy::new(self.services.clone()).await?;
-        let shutdown = self.shutdown.clone();
-        self.servers.spawn(async move {
-            proxy.serve(listener, shutdown).await;
-            Ok(())
-        });
+        self.spawn(proxy.serve(listener, self.shutdown.clone()));
         Ok(())
     }
 
