@@ -6,8 +6,9 @@ use anyhow::{Context, ensure};
 use berth_compute::KubernetesSettings;
 use berth_ports::WEBHOOK_PATH;
 use serde::{Deserialize, Serialize};
-use url::Url;
 use utoipa::ToSchema;
+
+use super::entries;
 
 const MAX_KINDS: usize = 50;
 /// Their objects are what keeps a tenant to its own nodes and its own VLAN.
@@ -29,9 +30,7 @@ pub struct Kubernetes {
 }
 
 fn origin(address: &str) -> Option<String> {
-    let url = Url::parse(&format!("https://{address}")).ok()?;
-    let origin = url.origin().ascii_serialization();
-    (url.as_str() == format!("{origin}/")).then_some(origin)
+    Some(super::origin(&format!("https://{address}"))?.origin().ascii_serialization())
 }
 
 fn is_of_an_add_on(kind: &str) -> bool {
@@ -51,9 +50,7 @@ impl Kubernetes {
         let url = origin(&self.address).context("kubernetes.address: Use the form HOST:PORT.")?;
         let webhook = origin(self.webhook_address.as_ref().unwrap_or(&self.address))
             .context("kubernetes.webhook_address: Use the form HOST:PORT.")?;
-        let kinds = Vec::from_iter(
-            self.kinds.split(',').map(str::trim).filter(|kind| !kind.is_empty()).map(str::to_owned),
-        );
+        let kinds = Vec::from_iter(entries(&self.kinds).map(str::to_owned));
         ensure!(kinds.len() <= MAX_KINDS, "kubernetes.kinds: Name at most {MAX_KINDS}.");
         for kind in &kinds {
             ensure!(

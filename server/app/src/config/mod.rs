@@ -143,13 +143,12 @@ impl TryFrom<String> for Networks {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
         let network = |entry| match berth_types::network(entry) {
             Ok(network) if network.prefix_len() > 0 => Ok(network.trunc().to_string()),
             Ok(_) => Err(format!("{entry} is the whole internet. Name smaller networks.")),
             Err(error) => Err(format!("{entry} is not a network. {error}")),
         };
-        entries.map(network).collect::<Result<_, _>>().map(Self)
+        entries(&text).map(network).collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -306,11 +305,9 @@ impl Config {
             "database_url: Use the form postgres://USER:PASSWORD@HOST/DATABASE."
         );
         if let Some(url) = &self.public_url {
-            let origin = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            ensure!(
-                origin.is_some_and(|url| url.as_str() == format!("{}/", url.origin().ascii_serialization())),
-                "public_url: Use a scheme and a host with no path, such as https://cloud.example.com."
-            );
+            origin(url).context(
+                "public_url: Use a scheme and a host with no path, such as https://cloud.example.com.",
+            )?;
         }
         if let Some(address) = &self.agents.address {
             host_and_port(address).context("agents.address: Use the form HOST:PORT.")?;
@@ -357,6 +354,17 @@ impl Config {
         self.findings.check()?;
         Ok(self.capacity.check()?)
     }
+}
+
+/// `None` unless it is `http` or `https`, a host and perhaps a port, and no more.
+fn origin(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    (url.as_str() == format!("{}/", url.origin().ascii_serialization())).then_some(url)
+}
+
+/// The entries of a setting that has commas between them.
+fn entries(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|entry| !entry.is_empty())
 }
 
 fn host_and_port(address: &str) -> Option<(String, u16)> {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
+use super::origin;
+
 /// Stands in for the `*`, at the length of the longest label that a port has.
 const LABEL: &str = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx";
 const MAX_HOST_BYTES: usize = 253;
@@ -24,13 +26,13 @@ pub struct Ports {
 impl Ports {
     fn example(&self) -> Option<Url> {
         let (scheme, rest) = self.url.split_once("://*.")?;
-        let url = Url::parse(&format!("{scheme}://{LABEL}.{rest}")).ok()?;
+        let url = origin(&format!("{scheme}://{LABEL}.{rest}"))?;
         let is_label = |label: &str| {
             !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
-        let host = url.domain().filter(|host| host.len() <= MAX_HOST_BYTES && host.split('.').all(is_label));
-        let is_origin = url.as_str() == format!("{}/", url.origin().ascii_serialization());
-        (host.is_some() && is_origin && matches!(url.scheme(), "http" | "https")).then_some(url)
+        let is_host =
+            url.domain().is_some_and(|host| host.len() <= MAX_HOST_BYTES && host.split('.').all(is_label));
+        is_host.then_some(url)
     }
 
     /// As a browser writes an origin.

@@ -7,6 +7,8 @@ use berth_types::Secret;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::entries;
+
 #[derive(Debug, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stripe {
@@ -22,8 +24,7 @@ pub struct Stripe {
 
 impl Stripe {
     pub fn processor(&self) -> anyhow::Result<Arc<dyn Processor>> {
-        let secrets =
-            self.webhook_secrets.expose().split(',').map(str::trim).filter(|secret| !secret.is_empty());
+        let secrets = entries(self.webhook_secrets.expose());
         let stripe = berth_stripe::Stripe::new(
             &self.secret_key,
             secrets.map(Secret::new).collect(),
