@@ -26,7 +26,6 @@ async fn services(file: Option<&Path>) -> anyhow::Result<Services> {
     let config = Config::load(file)?;
     let connected = Store::connect(&config.database_url, Clock::real(), config.store_settings()?).await;
     let (store, verifier) = connected.context("could not open the database")?;
-    // A secret that is sealed under a key which the servers lack would be lost to them.
     let bmcs = Arc::new(Redfish::default());
     let services = Services::new(
         store,
@@ -36,6 +35,7 @@ async fn services(file: Option<&Path>) -> anyhow::Result<Services> {
         config.outside()?,
         config.settings(config.listen, None)?,
     );
+    // This fails unless the keys are the servers' own. A secret sealed under any other would be lost to them.
     services.audit.key().await?;
     Ok(services)
 }
