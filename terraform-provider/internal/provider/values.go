@@ -3,6 +3,7 @@ package provider
 // Conversions between Terraform's values and the client's. Null and unknown are both left out of a request.
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -91,13 +92,7 @@ func listValue(items []string) types.List {
 
 func setValue[T ~string](items []T) types.Set {
 	// Berth answers some lists as they were sent, and a set may hold nothing twice.
-	var distinct []T
-	seen := map[T]bool{}
-	for _, item := range items {
-		if !seen[item] {
-			seen[item], distinct = true, append(distinct, item)
-		}
-	}
+	distinct := slices.Compact(slices.Sorted(slices.Values(items)))
 	return types.SetValueMust(types.StringType, textValues(distinct))
 }
 
