@@ -1,7 +1,10 @@
 //! The operator's NCCL test: one all-reduce over every GPU of a new cluster, before the tenant's image starts.
+//!
+//! It can take longer than a step of the work queue may. So it runs in the background on rank 0, and each step looks in on it.
 
 use std::time::Duration;
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use berth_kernel::{Error, Result};
 use berth_types::printable;
 use berth_wire::{
@@ -11,13 +14,20 @@ use berth_wire::{
 
 use super::{
     Readiness, Row,
+    briefing::digest_of,
     health::{self, SIMULATED, finding},
     record::Member,
     settings,
 };
 use crate::{Compute, orchestrator::CLUSTER_FILES, reconcile::RECONCILER};
 
-const PATIENCE: Duration = Duration::from_mins(10);
+/// For the whole test.
+const LIMIT: Duration = Duration::from_mins(10);
+/// For one look at it.
+const PATIENCE: Duration = Duration::from_secs(45);
+pub(super) const POLL: Duration = Duration::from_secs(2);
+/// A number follows it.
+const UNFINISHED: &str = "Seconds without an end: ";
 
 /// It runs on rank 0, and first waits until each member's name resolves and its SSH server answers.
 const SCRIPT: &str = r#". ./env
@@ -31,9 +41,34 @@ done <hostfile
 mpirun --allow-run-as-root --hostfile hostfile -np "$WORLD_SIZE" -x NCCL_DEBUG=INFO -x NCCL_DEBUG_SUBSYS=INIT,NET \
   all_reduce_perf -b 1G -e 4G -f 2 -g 1"#;
 
+/// A script that starts `script` in the background, unless `directory` shows that this has been done. Once that has ended,
+/// it gives its output and its exit code. Until then it prints [`UNFINISHED`].
+fn in_background(directory: &str, script: &str) -> String {
+    format!(
+        r#"own='{directory}'
+if [ ! -d "$own" ]; then
+  mkdir "$own" && date +%s >"$own/started" || exit
+  (
+    exec </dev/null >"$own/log" 2>&1
+    (
+      {script}
+    )
+    echo $? >"$own/code"
+  ) &
+fi
+if [ -s "$own/code" ]; then
+  cat "$own/log"
+  exit "$(cat "$own/code")"
+fi
+echo "{UNFINISHED}$(($(date +%s) - $(cat "$own/started")))"
+"#
+    )
+}
+
 /// What matters of the test's output.
 #[derive(Debug, Default)]
 struct Report {
+    unfinished_after: Option<Duration>,
     over_tcp: bool,
     gb_per_second: Option<f64>,
     last_line: String,
@@ -41,6 +76,9 @@ struct Report {
 
 impl Report {
     fn read(&mut self, line: &str) {
+        if let Some(seconds) = line.strip_prefix(UNFINISHED) {
+            self.unfinished_after = Some(Duration::from_secs(seconds.parse().unwrap_or(0)));
+        }
         // Every run bootstraps over a socket, so only these say what carries the data.
         self.over_tcp |= line.contains("Using network Socket") || line.contains("via NET/Socket");
         if let Some((_, figure)) =
@@ -74,29 +112,37 @@ impl Report {
     }
 }
 
-pub(super) async fn test(compute: &Compute, cluster: &Row, members: &[&Member]) -> Result<HealthFinding> {
+/// `None` while it runs.
+pub(super) async fn test(
+    compute: &Compute,
+    cluster: &Row,
+    members: &[&Member],
+) -> Result<Option<HealthFinding>> {
     let (first, node) = members.first().and_then(|first| Some((first, first.node?))).ok_or(Error::Stale)?;
     if members.iter().any(|member| member.readiness != Some(Readiness::Checking)) {
-        return Ok(finding(
-            HealthCheck::Nccl,
-            (Skipped, "The operator has set a test for only some of its nodes."),
-        ));
+        let verdict = (Skipped, "The operator has set a test for only some of its nodes.");
+        return Ok(Some(finding(HealthCheck::Nccl, verdict)));
     }
     let settings = settings::at(&mut compute.store.read_as_system(RECONCILER).await?, node).await?;
-    let (mut report, script) = (Report::default(), format!("cd {CLUSTER_FILES}\n{SCRIPT}"));
+    // If any member gets a new workload, the test starts again.
+    let directory = format!("/tmp/.berth-nccl-{}", BASE64_URL_SAFE_NO_PAD.encode(digest_of(members)));
+    let script = in_background(&directory, &format!("cd {CLUSTER_FILES}\n{SCRIPT}"));
+    let mut report = Report::default();
     let run = health::run(compute, cluster, first, &script, true, |line| report.read(line));
-    let verdict = match tokio::time::timeout(PATIENCE, run).await {
-        Ok(ran) => match ran? {
-            Some(code) => report.judge(code, members.len(), settings.nccl_floor_gb_per_second),
-            None => (Skipped, SIMULATED.to_owned()),
-        },
-        Err(_) => (Failed, "The NCCL test did not end within 10 minutes.".to_owned()),
+    let Ok(ran) = tokio::time::timeout(PATIENCE, run).await else { return Ok(None) };
+    let verdict = match (ran?, report.unfinished_after) {
+        (None, _) => (Skipped, SIMULATED.to_owned()),
+        (Some(code), None) => report.judge(code, members.len(), settings.nccl_floor_gb_per_second),
+        (Some(_), Some(time)) if time < LIMIT => return Ok(None),
+        (Some(_), Some(_)) => (Failed, "The NCCL test did not end within 10 minutes.".to_owned()),
     };
-    Ok(finding(HealthCheck::Nccl, verdict))
+    Ok(Some(finding(HealthCheck::Nccl, verdict)))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::{env, fs, process::Command, time::Instant};
+
     use super::*;
 
     fn verdict(network: &str, bandwidth: &str, exit_code: u32, nodes: usize) -> CheckResult {
@@ -121,5 +167,27 @@ mod tests {
             failing.map(|(network, bandwidth, code)| verdict(network, bandwidth, code, 2)),
             [Failed; 5]
         );
+    }
+
+    #[test]
+    fn a_test_outlasts_the_looks_at_it_and_is_started_once() {
+        let directory = env::temp_dir().join(format!("berth-nccl-{}", uuid::Uuid::now_v7()));
+        let held = r#"echo begun; until [ -e "$own/go" ] || [ ! -d "$own" ]; do sleep 0.05; done; exit 3"#;
+        let script = in_background(directory.to_str().unwrap(), held);
+        let look = || Command::new("sh").arg("-c").arg(&script).output().unwrap();
+        for _ in 0..2 {
+            let mut report = Report::default();
+            report.read(String::from_utf8(look().stdout).unwrap().trim_end());
+            assert!(report.unfinished_after.is_some_and(|time| time < LIMIT), "{report:?}");
+        }
+        fs::write(directory.join("go"), "").unwrap();
+        let released = Instant::now();
+        while look().status.success() {
+            assert!(released.elapsed() < PATIENCE, "it has not ended");
+        }
+        let ended = look();
+        assert_eq!(ended.status.code(), Some(3));
+        assert_eq!(String::from_utf8(ended.stdout).unwrap(), "begun\n");
+        fs::remove_dir_all(&directory).unwrap();
     }
 }

@@ -28,7 +28,10 @@ pub(super) async fn step(compute: Compute, id: TrainingClusterId) -> Result<Next
         return briefing::bring_up_to_date(&compute, &cluster, &members).await;
     }
     let findings = match next {
-        Some(Step::Test) => vec![nccl::test(&compute, &cluster, standing.joining()).await?],
+        Some(Step::Test) => match nccl::test(&compute, &cluster, standing.joining()).await? {
+            Some(finding) => vec![finding],
+            None => return Ok(Next::After(nccl::POLL)),
+        },
         Some(Step::HandOver) => health::check(&compute, &cluster, standing.joining()).await?,
         _ => Vec::new(),
     };
