@@ -49,6 +49,11 @@ const HARDLINK: &[u8] = b"hardlink@openssh.com";
 const FSYNC: &[u8] = b"fsync@openssh.com";
 const LIMITS: &[u8] = b"limits@openssh.com";
 
+// As Linux numbers them.
+const O_CREAT: i32 = 0o100;
+const O_EXCL: i32 = 0o200;
+const O_TRUNC: i32 = 0o1000;
+
 const MAX_DATA: usize = MAX_BYTES - 1024;
 const MAX_HANDLES: usize = 512;
 const NAMES_IN_A_REPLY: usize = 100;
@@ -209,14 +214,11 @@ fn open(fields: &mut Fields<'_>) -> io::Result<Handle> {
     let (path, flags, changes) = (fields.path()?, fields.u32()?, Changes::read(fields)?);
     let [read, write, append, create, truncate, exclusive] =
         [0, 1, 2, 3, 4, 5].map(|bit| flags >> bit & 1 == 1);
+    // The standard library's own options refuse to create a file for reading, or to empty one for appending.
+    let when = |wanted: bool, flag: i32| if wanted { flag } else { 0 };
+    let making = when(create, O_CREAT) | when(create && exclusive, O_EXCL) | when(truncate, O_TRUNC);
     let mut options = File::options();
-    options
-        .read(read)
-        .write(write)
-        .append(append)
-        .create(create)
-        .truncate(truncate)
-        .create_new(create && exclusive);
+    options.read(read).write(write).append(append).custom_flags(making);
     Ok(Handle::File(options.mode(changes.mode.unwrap_or(0o666)).open(path)?, path.to_owned()))
 }
 
@@ -227,4 +229,29 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
         let (directory, name) = path.parent().zip(path.file_name()).ok_or(error)?;
         Ok(fs::canonicalize(directory)?.join(name))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_can_be_created_for_reading_and_emptied_for_appending() {
+        let [read, write, append, create, truncate, exclusive] = [1_u32, 2, 4, 8, 16, 32];
+        let path = std::env::temp_dir().join(format!("berth-sftp-{}", std::process::id()));
+        let opens = |flags: u32| {
+            let (mut request, mut reply) = (Vec::<u8>::new(), Vec::<u8>::new());
+            let packet = Packet::new(OPEN, 1).bytes(path.as_os_str().as_bytes()).u32(flags).u32(0);
+            packet.send(&mut request).unwrap();
+            serve(request.as_slice(), &mut reply).unwrap();
+            reply[4] == HANDLE
+        };
+        assert!(!opens(read));
+        assert!(opens(read | create));
+        assert!(!opens(write | create | exclusive));
+        fs::write(&path, "old").unwrap();
+        assert!(opens(write | append | truncate));
+        assert_eq!(fs::metadata(&path).unwrap().len(), 0);
+        fs::remove_file(&path).unwrap();
+    }
 }
