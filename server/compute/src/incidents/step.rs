@@ -13,7 +13,10 @@ use berth_wire::{
     incidents::{Incident, IncidentKind, IncidentState},
 };
 
-use super::{REMINDER, read, record_for_tenants, tell_tenants};
+use super::{
+    REMINDER, read,
+    tenants::{record_for_tenants, tell_tenants},
+};
 use crate::{Compute, reconcile::RECONCILER};
 
 /// How many nodes one transaction locks. Admission waits for those locks.
