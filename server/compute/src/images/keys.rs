@@ -61,7 +61,7 @@ impl Compute {
         let keys = select_keys!(
             "where (holder = $1 or $1 is null and pool_id is not null) and id > $2 order by id limit $3",
             tx.org_if_any().map(OrgId::uuid),
-            paging.after.map_or(Uuid::nil(), SigningKeyId::uuid),
+            paging.above(),
             paging.fetch()
         );
         Ok(paging.page(keys.fetch_all(tx.conn()).await?, |key| key.id))

@@ -29,7 +29,7 @@ const LONGEST_WINDOW: Duration = Duration::days(14);
 /// Tenants who are on its nodes this long before maintenance starts hear of it again.
 pub(crate) const REMINDER: Duration = Duration::DAY;
 /// A form takes a while to send, so a time this close to now is taken as it comes.
-const SLACK: Duration = Duration::minutes(5);
+pub(crate) const SLACK: Duration = Duration::minutes(5);
 
 pub(crate) fn start(compute: &Compute, tasks: &Tasks) {
     INCIDENTS.reconcile(tasks, compute, step::step);

@@ -14,12 +14,10 @@ use super::{ROLLOUTS, record::Record, slots::Slots, survey};
 use crate::{
     Compute,
     calendar::moment,
-    incidents::{self, INCIDENTS, REMINDER},
+    incidents::{self, INCIDENTS, REMINDER, SLACK},
 };
 
 const MAX_MOVES: i32 = 10;
-/// A form takes a while to send, so a start this far in the past is now.
-const SLACK: Duration = Duration::minutes(5);
 
 /// Only while the caller can see an instance in it.
 async fn find(tx: &mut Tx, id: IncidentId) -> Result<(PatchWindow, Record)> {
