@@ -73,9 +73,10 @@ impl Compute {
         if record.state == InstanceState::Deleting {
             return Err(instances::illegal(&record, "given a port", "in any other state"));
         }
-        let before = self.port_named(&mut tx, record.id, name).await?;
-        ctx.check_version(before.as_ref().map_or(0, |port| port.version))?;
-        let others = self.ports_of(&mut tx, record.id).await?.len() - usize::from(before.is_some());
+        let ports = self.ports_of(&mut tx, record.id).await?;
+        let before = ports.iter().find(|port| port.name == name.as_str());
+        ctx.check_version(before.map_or(0, |port| port.version))?;
+        let others = ports.len() - usize::from(before.is_some());
         check_count(Some(others as i64), MAX_PORTS, "ports of an instance")?;
         sqlx::query!(
             "insert into ports (id, org_id, project_id, instance_id, name, port, public) values ($1, $2, $3, $4, $5, $6, $7)

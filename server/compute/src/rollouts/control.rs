@@ -99,7 +99,7 @@ impl Compute {
                 "It is being rolled back, and is paused. Resume it.",
             ));
         }
-        let reason = rollout.clone().shown(&mut tx).await?.state_reason;
+        let reason = rollout.state_reason.clone();
         rollout.enter(&mut tx, RollingBack, reason.as_deref()).await?;
         conclude(tx, rollout).await
     }

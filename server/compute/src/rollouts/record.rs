@@ -18,7 +18,7 @@ pub(super) struct Record {
     pub(super) id: RolloutId,
     pub(super) terms: RolloutTerms,
     pub(super) state: RolloutState,
-    state_reason: Option<String>,
+    pub(super) state_reason: Option<String>,
     pub(super) reverting: bool,
     pub(super) overdue: bool,
     pub(super) soak_ends_at: Option<OffsetDateTime>,
