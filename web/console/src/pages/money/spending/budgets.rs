@@ -4,13 +4,11 @@ use super::overview::{meter, whose};
 use crate::pages::prelude::*;
 
 pub async fn show(tenant: Tenant) -> Reply {
-    let (compute, ctx, org) = (&tenant.services.compute, &tenant.ctx, &tenant.org);
-    let (budgets, spending) =
-        (compute.budgets(ctx, org, &tenant.sortable_paging()).await?, compute.spending(ctx, org).await?);
+    let (spending, budgets) = tenant.services.compute.spending_at_a_glance(&tenant.ctx, &tenant.org).await?;
     let (paths, unless, standing) =
         (tenant.paths(), tenant.lacks(Permission::BillingManage), &spending.standing);
     let page = || {
-        let table = Sorted::page(&budgets)
+        let table = Sorted::all(&budgets)
             .named(whose)
             .by("This month", |budget| budget.spent)
             .by("Forecast", |budget| budget.forecast)
