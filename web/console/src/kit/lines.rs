@@ -51,11 +51,12 @@ impl LineChart {
             }
             .into_any()
         });
-        let (line, band) = self.paths(top);
+        let [line, dots, band] = self.paths(top);
         let plot = view! {
             <svg class="plot" viewBox=format!("0 0 {WIDTH} {HEIGHT}") preserveAspectRatio="none">
                 <path class="band" d=band></path>
                 <path class="mean" d=line></path>
+                <path class="mean lone" d=dots></path>
             </svg>
         };
         let label = format!("Line chart of {}. The figures follow as a table.", self.title);
@@ -74,20 +75,21 @@ impl LineChart {
         (((time - self.from) / (self.to - self.from)) as f32).clamp(0.0, 1.0)
     }
 
-    /// The line and the band. Each run starts with a stroke of no length, which shows a lone reading as a dot.
-    fn paths(&self, top: f32) -> (String, String) {
+    /// The line, the dots and the band. A lone reading is a stroke of no length, whose round ends make a dot.
+    fn paths(&self, top: f32) -> [String; 3] {
         let point = |at, value| format!("{:.1} {:.1}", self.share(at) * WIDTH, y(value, top));
-        let (mut line, mut band) = (String::new(), String::new());
+        let (mut line, mut dots, mut band) = (String::new(), String::new(), String::new());
         for run in self.readings.chunk_by(|earlier, later| later.at - earlier.at <= self.step) {
             let means: Vec<_> = run.iter().map(|reading| point(reading.at, reading.mean)).collect();
-            line += &format!("M{}L{}", means[0], means.join(" "));
+            let path = if run.len() == 1 { &mut dots } else { &mut line };
+            *path += &format!("M{}L{}", means[0], means.join(" "));
             if run.iter().any(|reading| reading.least < reading.most) {
                 let upper = run.iter().map(|reading| point(reading.at, reading.most));
                 let lower = run.iter().rev().map(|reading| point(reading.at, reading.least));
                 band += &format!("M{}Z", upper.chain(lower).collect::<Vec<_>>().join(" "));
             }
         }
-        (line, band)
+        [line, dots, band]
     }
 
     fn times(&self) -> AnyView {
@@ -127,7 +129,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_line_breaks_where_nothing_was_read() {
+    fn the_line_breaks_where_nothing_was_read_and_a_lone_reading_is_a_dot() {
         let at = |minute| OffsetDateTime::UNIX_EPOCH + Duration::minutes(minute);
         let reading = |minute| Reading { at: at(minute), least: 50.0, mean: 50.0, most: 50.0 };
         let chart = LineChart {
@@ -140,7 +142,6 @@ mod tests {
             readings: [0, 1, 5].map(reading).into(),
             tips: Vec::new(),
         };
-        let line = "M0.0 55.0L0.0 55.0 100.0 55.0M500.0 55.0L500.0 55.0";
-        assert_eq!(chart.paths(100.0), (line.to_owned(), String::new()));
+        assert_eq!(chart.paths(100.0), ["M0.0 55.0L0.0 55.0 100.0 55.0", "M500.0 55.0L500.0 55.0", ""]);
     }
 }
