@@ -1,4 +1,4 @@
-//! Acting on several rows of a list.
+//! Acting on the rows of a list.
 
 use anyhow::Result;
 use berth_kernel::Scope;
@@ -155,5 +155,17 @@ async fn volumes_nodes_sign_ups_and_findings_are_changed_together() -> Result<()
         world.settle().await?;
         assert_eq!(boxes(&browser.get(list).await?.html), [""; 0], "{list}");
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_ssh_key_can_be_deleted_on_a_narrow_screen() -> Result<()> {
+    let world = World::start().await?;
+    let mut browser = Browser::new(&world).signed_in(OPERATOR_EMAIL).await?;
+    let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIJM0rwUG7Mxa0rtotDSa9AKev54g3aOO7iFTMnIH+YLt";
+    assert_eq!(browser.submit("/new-ssh-key", &[("name", "laptop"), ("public_key", key)]).await?.status, 303);
+    let html = browser.get("/ssh-keys").await?.html;
+    let cell = html.split("<td ").find(|cell| cell.contains("row-actions")).unwrap_or_default();
+    assert!(cell.starts_with("class=\"number\""), "{cell}");
     Ok(())
 }

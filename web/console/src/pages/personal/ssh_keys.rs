@@ -10,8 +10,8 @@ pub async fn show(person: Person) -> Reply {
             .column("Fingerprint", |key| mono(key.fingerprint.clone()))
             .wide()
             .column("Last used", |key| key.last_used_at.map_or_else(|| "Never".into_any(), really_when))
-            .column("Expires", |key| key.expires_at.as_ref().map_or("Never".to_owned(), |time| exact_time(time.instant())))
             .wide()
+            .column("Expires", |key| key.expires_at.as_ref().map_or("Never".to_owned(), |time| exact_time(time.instant())))
             .actions(|key| view! { <LinkButton href=format!("/ssh-keys/{}/delete", key.id) label="Delete" look=Look::Quiet /> });
         Page::new("SSH keys")
             .lede("A key opens every instance that you can manage, in each of your orgs.")
