@@ -30,7 +30,7 @@ pub(super) fn fields(instances: &'static str) -> AnyView {
     let kinds = vec![
         Choice::new(false, "Run on").note("They stay until their tenants stop them."),
         Choice::new(true, "Are drained")
-            .note("They restart on other nodes and lose their files. That counts against their SLA."),
+            .note("They restart on other nodes, and lose the files that are on no home disk or volume. That counts against their SLA."),
     ];
     view! {
         <Radios name="drain" label=instances choices=kinds value="false" />

@@ -42,7 +42,7 @@ impl Health {
         let notice = |incident: &Incident| {
             let effect = match (incident.kind, incident.state) {
                 (IncidentKind::Maintenance, IncidentState::Scheduled) => {
-                    " This instance then restarts on another node, and its files are lost."
+                    " This instance then restarts on another node, and files that are on no home disk or volume are lost."
                 }
                 _ => "",
             };

@@ -17,7 +17,7 @@ pub async fn show(tenant: Tenant) -> Reply {
         let back = project.instance(&name);
         let summary = tenant.same_request(&format!("{back}/reports"), request(&tenant));
         confirmation("Report the node of", &name, &project)
-            .lede("The node is checked while the instance runs on. If it is faulty, the instance restarts on another, and its files are lost.")
+            .lede("The node is checked while the instance runs on. If it is faulty, the instance restarts on another, and files that are on no home disk or volume are lost.")
             .body(view! {
                 <PostForm submit="Report node" cancel=&back summary=summary>
                     <Input name="description" label="What seems wrong" hint="Operators read it." autofocus=true />
