@@ -85,5 +85,4 @@ mod delete_volumes;
 mod instance_health;
 pub(super) mod instance_setup;
 pub(super) mod order_fields;
-mod reach;
 mod sections;
