@@ -1,9 +1,6 @@
 //! How an account is signed in to, and where it is.
 
-use berth_wire::{
-    account::{Factor, FactorKind},
-    sso::LinkedProvider,
-};
+use berth_wire::{account::Factor, sso::LinkedProvider};
 
 use super::browsers;
 use crate::pages::prelude::*;
@@ -37,13 +34,7 @@ pub async fn show(person: Person) -> Reply {
 }
 
 fn second_factors(factors: &[Factor], passkeys_work: bool) -> AnyView {
-    let name = |factor: &Factor| {
-        let kind = match factor.kind {
-            FactorKind::Totp => "Authenticator app",
-            FactorKind::Passkey => "Passkey",
-        };
-        two_lines(view! { <strong>{factor.name.clone()}</strong> }, Some(kind.to_owned()))
-    };
+    let name = |factor: &Factor| two_lines(strong(&factor.name), Some(factor.kind.label().to_owned()));
     let text = "Add one, so that your password alone does not open your account.";
     let table = Table::new("Second factors", factors)
         .column("Name", name)
@@ -70,7 +61,7 @@ fn second_factors(factors: &[Factor], passkeys_work: bool) -> AnyView {
 }
 
 fn row(name: impl Into<String>, note: impl Into<String>, action: impl IntoAny) -> AnyView {
-    let words = two_lines(view! { <strong>{name.into()}</strong> }, Some(note.into()));
+    let words = two_lines(strong(name), Some(note.into()));
     view! { <li>{words} {action.into_any()}</li> }.into_any()
 }
 

@@ -60,7 +60,7 @@ fn demo(sign_in: &DemoSignIn) -> AnyView {
     let (details, name) = (format!("{email} · {password}"), format!("Use {email}"));
     view! {
         <li>
-            {two_lines(view! { <strong>{label}</strong> }, Some(details))}
+            {two_lines(strong(label), Some(details))}
             <form method="post" action="/sign-in">
                 <Guards />
                 <Hidden name="next" />

@@ -33,11 +33,6 @@ pub async fn export(visit: &Visit, scope: Scope<'_>) -> Reply {
 }
 
 pub fn page(log: &Log, lede: &str) -> Page {
-    let refusal = scene()
-        .form
-        .refusal
-        .as_ref()
-        .map(|problem| view! { <Notice tone=Tone::Bad text=&problem.detail urgent=true /> });
     let orders = vec![Choice::new("", "Newest first"), Choice::new(Direction::Asc, "Oldest first")];
     let exports = log.events.as_ref().map(|_| {
         (
@@ -57,7 +52,7 @@ pub fn page(log: &Log, lede: &str) -> Page {
             <TimeFilter name="to" label="Before" />
             <PickFilter name="order" label="Order" choices=orders />
         </Filters>
-        {refusal}
+        <FilterErrors />
         {log.events.as_ref().map(table)}
         {verification(&log.public_key)}
     })

@@ -13,7 +13,7 @@ pub fn table<'a>(tokens: &'a berth_wire::Page<Token>, base: &str) -> Table<'a, T
         .by("Created", |token| token.created_at)
         .by("Last used", |token| token.last_used_at)
         .table("Credentials")
-        .column("Name", |token| view! { <strong>{token.name.clone()}</strong> })
+        .column("Name", |token| strong(&token.name))
         .column("Secret", |token| mono(format!("…{}", token.hint)))
         .wide()
         .column("Created", |token| when(token.created_at))

@@ -83,9 +83,7 @@ pub async fn show(tenant: Tenant) -> Reply {
 
 fn keys_card(keys: &berth_wire::Page<Token>, here: &str) -> AnyView {
     let table = Table::paged("Keys", keys)
-        .column("Name", |key| {
-            two_lines(view! { <strong>{key.name.clone()}</strong> }, Some(format!("…{}", key.hint)))
-        })
+        .column("Name", |key| two_lines(strong(&key.name), Some(format!("…{}", key.hint))))
         .wide()
         .column("Scope", |key| {
             let permissions = key
@@ -125,7 +123,7 @@ fn trusts_card(tenant: &Tenant, account: &ServiceAccount, trusts: &[Trust], here
             );
         view! {
             <li>
-                {two_lines(view! { <strong>{trust.name.clone()}</strong> }, None)}
+                {two_lines(strong(&trust.name), None)}
                 <LinkButton href=format!("{here}/trusts/{}/delete", trust.name) label="Delete" look=Look::Quiet />
                 {facts.view()}
             </li>

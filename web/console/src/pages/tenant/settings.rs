@@ -37,7 +37,7 @@ fn ownership(tenant: &Tenant, closing: Option<Closing>) -> AnyView {
     let item = |title: &'static str, effect: &str, href: String, label, look| {
         view! {
             <li>
-                {two_lines(view! { <strong>{title}</strong> }, Some(effect.to_owned()))}
+                {two_lines(strong(title), Some(effect.to_owned()))}
                 <LinkButton href=href label=label look=look unless=tenant.lacks(Permission::OrgOwn) />
             </li>
         }

@@ -86,7 +86,7 @@ fn domains_card(tenant: &Tenant, domains: &[OrgDomain]) -> AnyView {
         let advice = open.then(|| "Publish this record, then verify.".to_owned());
         view! {
             <li>
-                {two_lines(view! { <strong>{domain.name.clone()}</strong> }, advice)}
+                {two_lines(strong(&domain.name), advice)}
                 <Badge tone=tone text=text />
                 {open.then(|| view! { <ActionButton action=format!("{path}/verify") label="Verify" /> })}
                 <LinkButton href=format!("{path}/delete") label="Remove" look=Look::Quiet />
@@ -127,7 +127,7 @@ fn requirements(tenant: &Tenant, org: &Org) -> AnyView {
         };
         view! {
             <li>
-                {two_lines(view! { <strong>{title}</strong> }, Some(effect.to_owned()))}
+                {two_lines(strong(title), Some(effect.to_owned()))}
                 <Badge tone=tone text=text />
                 <ActionButton
                     action=format!("{}/requirements", tenant.paths().sso())

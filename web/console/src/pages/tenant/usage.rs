@@ -127,7 +127,7 @@ fn breakdown(visit: &Visit, usage: &Usage) -> AnyView {
             .number("Cost", |used| cost(used.amount))
             .or(view! { <p class="faint">"No volume or snapshot was charged in this month."</p> }),
         _ => Sorted::all(&usage.by_instance).named(|used| &used.instance).by("Instance", |used| &used.instance).by("GPU-hours", |used| used.gpu_seconds).by("Cost", |used| used.amount).table("Usage by instance")
-            .column("Instance", |used| view! { <strong>{used.instance.clone()}</strong> })
+            .column("Instance", |used| strong(&used.instance))
             .wide()
             .column("Project", |used| used.project.clone())
             .wide()
