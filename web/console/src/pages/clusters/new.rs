@@ -72,17 +72,10 @@ pub(super) fn price_of(listing: &Listing, policy: &Policy, bought: Purchase, nod
 fn summary(tenant: &Tenant, listing: &Listing, policy: &Policy) -> AnyView {
     let (offering, bought) = (&listing.offering, purchase::chosen(&tenant.form));
     let nodes = tenant.form.field("nodes").unwrap_or(USUAL_NODES).clamp(1, MAX_CLUSTER_NODES);
-    let fabrics = joined(
-        listing
-            .locations
-            .iter()
-            .filter_map(|place| place.fabric.as_ref())
-            .collect::<std::collections::BTreeSet<_>>(),
-    );
     let facts = Facts::new()
         .row("GPUs", format!("{} × {}", grouped(offering.gpus * nodes), gpu_name(&offering.gpu_model)))
         .row("Each node", listings::host(offering))
-        .row("Fabric", fabrics.unwrap_or_else(|| "None".to_owned()))
+        .row("Fabric", listings::fabrics(listing).unwrap_or_else(|| "None".to_owned()))
         .maybe(
             "Room",
             (bought != Purchase::Reserved).then(|| listings::availability(catalog::room(policy, listing))),

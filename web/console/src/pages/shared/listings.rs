@@ -192,7 +192,7 @@ fn card(listing: &Listing, action: Option<AnyView>) -> AnyView {
         .row("GPUs", gpus(offering))
         .row("Host", two_lines(host(offering), Some(limits(offering))))
         .row("Disks", disks(listing))
-        .row("Fabric", or_dash(distinct(locations.iter().filter_map(|location| location.fabric.as_deref()))))
+        .or_dash("Fabric", fabrics(listing))
         .row("Isolation", isolation(listing))
         .row("Root", root(listing))
         .row("Regions", by_region(listing).into_iter().map(region).collect_view());
@@ -206,6 +206,11 @@ fn card(listing: &Listing, action: Option<AnyView>) -> AnyView {
             {announcement(listing, Purchase::Spot)}
             <footer>{availability(listing.available)} {action}</footer>
         })
+}
+
+/// Those of all the places where it is sold.
+pub fn fabrics(listing: &Listing) -> Option<String> {
+    distinct(listing.locations.iter().filter_map(|location| location.fabric.as_deref()))
 }
 
 /// Each region, with how many instances fit there.
@@ -229,6 +234,5 @@ pub fn isolation(listing: &Listing) -> AnyView {
 }
 
 fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Option<String> {
-    let words: Vec<_> = words.collect::<BTreeSet<_>>().into_iter().collect();
-    (!words.is_empty()).then(|| words.join(", "))
+    joined(words.collect::<BTreeSet<_>>())
 }

@@ -4,7 +4,6 @@ use berth_kernel::{Error, Scope};
 use berth_wire::{
     PageQuery,
     access::SupportState,
-    catalog::ListingQuery,
     compute::{
         Instance, InstanceCount, InstanceFilter, InstanceState, OrderFilter, OrderState, Quota, QuotaResource,
     },
@@ -188,8 +187,7 @@ async fn troubles(tenant: &Tenant, counts: &[InstanceCount], limits: &[Quota]) -
 }
 
 async fn add_price_changes(tenant: &Tenant, usage: &Usage, attention: &mut Attention) -> Result<()> {
-    let query = ListingQuery { org: Some(tenant.org.clone()), currency: None };
-    for listing in tenant.services.compute.listings(&tenant.ctx, &query, WHOLE).await?.items {
+    for listing in super::catalog::load(tenant).await? {
         let mut bought = usage.lines.iter().filter(|line| line.offering_id == Some(listing.offering.id));
         if let Some(change) = bought.find_map(|line| listings::next_price(&listing, line.purchase)) {
             let title = format!("The price of {} changes", listing.offering.name);

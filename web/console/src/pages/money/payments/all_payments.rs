@@ -1,7 +1,7 @@
 //! Every org's payments, and where Berth and Stripe differ.
 
 use berth_kernel::Scope;
-use berth_wire::payments::{Comparison, Difference};
+use berth_wire::payments::Comparison;
 
 use super::shown;
 use crate::pages::prelude::*;
@@ -45,22 +45,13 @@ fn compared(comparison: &Comparison) -> AnyView {
     };
     let facts =
         Facts::new().row("Latest", outcome).maybe("Finished", comparison.finished_at.map(really_when));
-    let payment = |difference: &Difference| {
-        or_dash(
-            difference
-                .org
-                .as_ref()
-                .zip(difference.payment_id)
-                .map(|(org, id)| link(format!("{}/{id}", shown::admin_list(org)), org.as_str())),
-        )
-    };
     let differences = (!comparison.differences.is_empty()).then(|| {
         Table::new("Differences", &comparison.differences)
             .column("Difference", |difference| {
                 two_lines(difference.detail.clone(), Some(difference.reference.clone()))
             })
             .column("Kind", |difference| state(difference.kind))
-            .column("Payment of", payment)
+            .column("Payment of", |one| shown::payment_of(one.org.as_ref(), one.payment_id))
             .wide()
             .number("Found", |difference| really_when(difference.found_at))
             .view()

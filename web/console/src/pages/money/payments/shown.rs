@@ -1,7 +1,7 @@
 //! What the pages about payments share.
 
 use berth_kernel::Scope;
-use berth_types::{OrgId, Ref};
+use berth_types::{Name, OrgId, PaymentId, Ref};
 use berth_wire::{
     invoices::{Invoice, InvoiceFilter, InvoiceState},
     payments::{Checkout, DifferenceKind, DisputeState, Payment, PaymentProfile, PaymentState, RefundState},
@@ -46,6 +46,11 @@ pub fn admin_list(org: impl std::fmt::Display) -> String {
 
 pub fn admin_path(payment: &Payment) -> String {
     format!("{}/{}", admin_list(&payment.org), payment.id)
+}
+
+/// An org's name as a link to its payment, for what Stripe has reported. That may match no payment.
+pub fn payment_of(org: Option<&Name>, payment: Option<PaymentId>) -> AnyView {
+    or_dash(org.zip(payment).map(|(org, id)| link(format!("{}/{id}", admin_list(org)), org.as_str())))
 }
 
 pub fn history(

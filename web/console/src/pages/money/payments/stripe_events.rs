@@ -1,25 +1,14 @@
 //! The webhooks that Stripe has sent.
 
-use berth_wire::payments::StripeEvent;
-
 use super::shown;
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
     let events = operator.services.billing.stripe_events(&operator.ctx, &operator.paging()).await?;
-    let payment = |event: &StripeEvent| {
-        or_dash(
-            event
-                .org
-                .as_ref()
-                .zip(event.payment_id)
-                .map(|(org, id)| link(format!("{}/{id}", shown::admin_list(org)), org.as_str())),
-        )
-    };
     let page = || {
         let table = Table::paged("Webhooks", &events)
             .column("Event", |event| two_lines(event.kind.clone(), Some(event.reference.clone())))
-            .column("Payment of", payment)
+            .column("Payment of", |event| shown::payment_of(event.org.as_ref(), event.payment_id))
             .number("Arrivals", |event| grouped(event.deliveries))
             .wide()
             .number("First", |event| really_when(event.received_at))
