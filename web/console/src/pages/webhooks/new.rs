@@ -1,6 +1,7 @@
 //! Creating a webhook, whose secret is shown once.
 
 use berth_wire::webhooks::CreateWebhook;
+use serde_json::json;
 
 use super::{fields, webhook::reveal};
 use crate::pages::{prelude::*, shared::names::NAME_HINT};
@@ -16,13 +17,16 @@ pub async fn show(tenant: Tenant) -> Reply {
     tenant.ctx.check_sensitive()?;
     let list = tenant.paths().webhooks();
     let page = || {
-        let (summary, fields) =
-            (tenant.same_request(&list, request(&tenant)), fields::url_and_events(&tenant));
+        // A summary would put the endpoint's URL, which is often a secret, into the page's own.
+        let example =
+            json!({ "name": "alerts", "url": "https://hooks.example/berth", "event_types": ["instance.*"] });
+        let (command, fields) = (tenant.same_request(&list, Ok(example)), fields::url_and_events(&tenant));
         Page::new("New webhook").under("Webhooks", &list).narrow().body(view! {
-            <PostForm submit="Create webhook" cancel=&list summary=summary>
+            <PostForm submit="Create webhook" cancel=&list>
                 <Input name="name" label="Name" hint=NAME_HINT autofocus=true />
                 {fields()}
             </PostForm>
+            {command}
         })
     };
     tenant.render(page).await
