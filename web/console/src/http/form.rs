@@ -119,9 +119,10 @@ impl Form {
 
     /// The key that the form was rendered with, which makes a double click count once. Each `row` has its own.
     pub(super) fn idempotency(&self, path: &str, row: &str) -> Result<Option<Idempotency>> {
-        let body = serde_json::to_string(&self.typed().collect::<Vec<_>>())?;
+        let mut body = serde_json::to_vec(&self.typed().collect::<Vec<_>>())?;
+        body.extend_from_slice(self.file.as_deref().unwrap_or_default());
         self.given("_key")
-            .map(|key| Idempotency::new(format!("{key}{row}").as_bytes(), path, body.as_bytes()))
+            .map(|key| Idempotency::new(format!("{key}{row}").as_bytes(), path, &body))
             .transpose()
     }
 
