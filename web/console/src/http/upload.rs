@@ -1,5 +1,11 @@
 //! Forms that send a file, as `multipart/form-data`. The file's bytes are never decoded as text.
 
+use std::convert::Infallible;
+
+use axum::body::Bytes;
+use futures::stream;
+use multer::Multipart;
+
 /// The same as the API's limit on a body.
 pub const MAX_FILE_BYTES: usize = 256 * 1024;
 /// For a form that has no other fields, and never sends its file a second time.
@@ -14,47 +20,27 @@ pub(super) struct Upload {
     pub file: Option<Vec<u8>>,
 }
 
-/// What divides the parts, if the content type is that of an upload.
-pub(super) fn boundary(content_type: &str) -> Option<&str> {
-    let mut parameters = content_type.strip_prefix("multipart/form-data")?.split(';');
-    let boundary = parameters.find_map(|part| part.trim().strip_prefix("boundary="))?;
-    Some(boundary.trim_matches('"')).filter(|boundary| (1..=70).contains(&boundary.len()))
-}
-
 /// `None` if the body is not whole.
-pub(super) fn parse(body: &[u8], boundary: &str) -> Option<Upload> {
-    let divider = format!("\r\n--{boundary}").into_bytes();
-    let (mut upload, mut rest) = (Upload::default(), body.strip_prefix(&divider[2..])?);
-    while !rest.starts_with(b"--") {
-        let (part, after) = split(rest, &divider)?;
-        let (head, content) = split(part, b"\r\n\r\n")?;
-        let head = String::from_utf8_lossy(head);
-        let name = head.split_once("; name=\"")?.1.split_once('"')?.0;
-        if head.contains("; filename=") {
-            upload.file = Some(content.to_vec());
+pub(super) async fn parse(body: Bytes, boundary: &str) -> Option<Upload> {
+    let mut parts = Multipart::new(stream::iter([Ok::<_, Infallible>(body)]), boundary);
+    let mut upload = Upload::default();
+    while let Some(part) = parts.next_field().await.ok()? {
+        let (name, is_file) = (part.name()?.to_owned(), part.file_name().is_some());
+        let content = part.bytes().await.ok()?;
+        if is_file {
+            upload.file = Some(content.into());
         } else if name == CARRIED {
-            upload.file = Some(content.chunks(2).map(from_hex).collect::<Option<_>>()?);
+            upload.file = Some(hex::decode(content).ok()?);
         } else {
-            upload.fields.push((name.to_owned(), String::from_utf8_lossy(content).into_owned()));
+            upload.fields.push((name, String::from_utf8_lossy(&content).into_owned()));
         }
-        rest = after;
     }
     Some(upload)
 }
 
 /// The value of the field [`CARRIED`].
 pub fn carry(file: &[u8]) -> String {
-    let digits = file.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-}
-
-fn from_hex(pair: &[u8]) -> Option<u8> {
-    u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()
-}
-
-fn split<'a>(bytes: &'a [u8], at: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let place = bytes.windows(at.len()).position(|window| window == at)?;
-    Some((&bytes[..place], &bytes[place + at.len()..]))
+    hex::encode(file)
 }
 
 #[cfg(test)]
@@ -63,23 +49,24 @@ mod tests {
 
     const FILE: &[u8] = b"\xff\xfen\0\r\n\r\n--a\n\r";
 
-    fn body(disposition: &str, content: &[u8]) -> Vec<u8> {
+    fn body(disposition: &str, content: &[u8]) -> Bytes {
         let head = "--b\r\nContent-Disposition: form-data; name=";
         let start = format!("{head}\"pool\"\r\n\r\nh100\r\n{head}{disposition}\r\n\r\n");
-        [start.as_bytes(), content, b"\r\n--b--\r\n"].concat()
+        [start.as_bytes(), content, b"\r\n--b--\r\n"].concat().into()
     }
 
-    #[test]
-    fn a_file_arrives_byte_for_byte_whether_chosen_or_carried() {
+    #[tokio::test]
+    async fn a_file_arrives_byte_for_byte_whether_chosen_or_carried() {
         let whole = Upload { fields: vec![("pool".into(), "h100".into())], file: Some(FILE.to_vec()) };
-        let boundary = boundary("multipart/form-data; boundary=\"b\"").unwrap();
-        assert_eq!(parse(&body("\"file\"; filename=\"a.csv\"", FILE), boundary).unwrap(), whole);
-        assert_eq!(parse(&body("\"_file\"", carry(FILE).as_bytes()), boundary).unwrap(), whole);
+        assert_eq!(parse(body("\"file\"; filename=\"a.csv\"", FILE), "b").await.unwrap(), whole);
+        assert_eq!(parse(body("\"_file\"", carry(FILE).as_bytes()), "b").await.unwrap(), whole);
     }
 
-    #[test]
-    fn a_body_that_is_cut_short_is_not_taken_for_a_shorter_file() {
+    #[tokio::test]
+    async fn a_body_that_is_cut_short_is_not_taken_for_a_shorter_file() {
         let body = body("\"file\"; filename=\"a.csv\"", FILE);
-        assert!((0..body.len() - 2).all(|end| parse(&body[..end], "b").is_none()));
+        for end in 0..body.len() - 2 {
+            assert_eq!(parse(body.slice(..end), "b").await, None, "{end}");
+        }
     }
 }

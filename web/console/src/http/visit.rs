@@ -83,13 +83,13 @@ fn way_back(request: &Parts, posted: bool) -> Option<String> {
 
 async fn posted_form(request: &Parts, body: Body) -> Result<Form, Failure> {
     let content_type = request.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let boundary = content_type.and_then(upload::boundary);
+    let boundary = content_type.and_then(|value| multer::parse_boundary(value).ok());
     // A file that is carried along takes two digits a byte.
-    let limit = MAX_FORM_BYTES + boundary.map_or(0, |_| 2 * upload::MAX_FILE_BYTES);
+    let limit = MAX_FORM_BYTES + boundary.as_ref().map_or(0, |_| 2 * upload::MAX_FILE_BYTES);
     let body = tokio::time::timeout(FORM_TIMEOUT, to_bytes(body, limit)).await;
     let body = body.map_err(|_| Failure::TooSlow)?.map_err(|_| Failure::TooLarge)?;
     let Some(boundary) = boundary else { return Ok(Form::parse(&body, true)) };
-    let upload = upload::parse(&body, boundary).ok_or(Failure::TooSlow)?;
+    let upload = upload::parse(body, &boundary).await.ok_or(Failure::TooSlow)?;
     if upload.fields.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MAX_FORM_BYTES {
         return Err(Failure::TooLarge);
     }
