@@ -24,7 +24,7 @@ const AFTER_HELP: &str = "It exits with the command's code, or with 125 if that 
 Examples:
   berth run --offering h100-1x --image ghcr.io/acme/train:1.4 -- python train.py
   berth run --offering h100-1x --purchase spot --resume --volume checkpoints -- python train.py
-  berth run --offering h100-8x --reservation march --wait-until 2027-03-01T01:00:00Z -- python train.py";
+  berth run --offering h100-8x --reservation march --wait-until \"$START\" -- python train.py";
 
 fn order() -> Option<Call> {
     Call::find("instance", "create")
