@@ -19,7 +19,7 @@ async fn a_changed_role_or_a_removal_counts_from_the_next_request() {
 
 #[tokio::test]
 async fn only_an_owner_makes_owners_and_the_last_one_stays() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let admin = server.member("admin").await;
     let (admin_path, owner_path) = (member_path(&admin).await, member_path(&server.owner).await);
     admin.patch(&admin_path, json!({ "role": "owner" })).await.expect(403);
@@ -37,7 +37,7 @@ async fn only_an_owner_makes_owners_and_the_last_one_stays() {
 
 #[tokio::test]
 async fn an_invitation_works_once_for_its_address_and_not_once_withdrawn_or_expired() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (invited, other) = (server.user("a@example.com").await, server.user("b@example.com").await);
     let invite = async || {
         let invitation =
@@ -61,7 +61,7 @@ async fn an_invitation_works_once_for_its_address_and_not_once_withdrawn_or_expi
 
 #[tokio::test]
 async fn an_invitation_ends_with_its_senders_right_to_give_it() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let admin = server.member("admin").await;
     admin
         .post(&format!("{ORG}/invitations"), json!({ "email": "alias@example.com", "role": "admin" }))
@@ -74,7 +74,7 @@ async fn an_invitation_ends_with_its_senders_right_to_give_it() {
 
 #[tokio::test]
 async fn a_revocation_counts_at_once_on_a_replica_that_has_just_served_the_token() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (replica, origin) = (server.world.replica().await.unwrap(), berth_kernel::Origin::new(None));
     server.create("service-accounts", json!({ "name": "ci", "role": "admin" })).await;
     for round in 0..10 {

@@ -68,7 +68,7 @@ async fn an_event_says_who_did_what_with_which_credential_from_where_and_how_it_
 
 #[tokio::test]
 async fn the_offline_check_names_the_first_altered_or_missing_event() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.create("projects", json!({ "name": "p", "display_name": "研究 \"1\" \\ 🚀" })).await;
     let file = export(&server, "").await;
     let end = verdict(&server, &file, None).await.unwrap();
@@ -118,7 +118,7 @@ async fn the_offline_check_names_the_first_altered_or_missing_event() {
 
 #[tokio::test]
 async fn a_chain_that_is_rewritten_in_the_database_is_never_signed_again() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     export(&server, "").await;
     // Whoever can write to the database alters event 3, and has Berth itself hash the whole chain again.
     server
@@ -136,7 +136,7 @@ async fn a_chain_that_is_rewritten_in_the_database_is_never_signed_again() {
 
 #[tokio::test]
 async fn a_csv_export_is_filtered_and_keeps_a_formula_as_text() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.create("invitations", json!({ "email": "=1+1@example.com" })).await;
     let file = export(&server, "format=csv&action=invitation.").await;
     let lines: Vec<_> = file.trim_start_matches('\u{feff}').lines().collect();
@@ -154,7 +154,7 @@ async fn a_csv_export_is_filtered_and_keeps_a_formula_as_text() {
 
 #[tokio::test]
 async fn a_download_ends_when_its_caller_is_removed() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (auditor, services) = (server.member("auditor").await, &server.world.services);
     let token = auditor.post("/v1/me/tokens", json!({ "name": "export" })).await.expect(201);
     let secret = berth_types::Secret::new(token.text("token"));

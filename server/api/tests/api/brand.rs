@@ -9,7 +9,7 @@ const LOGO: &str = "/v1/admin/brand/logo";
 
 #[tokio::test]
 async fn mail_is_signed_by_the_operator_once_there_is_a_brand() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let invite = async |email: &str| {
         server.create("invitations", json!({ "email": email })).await;
         server.world.mailbox.take(email, "You are invited").await.unwrap()
@@ -34,7 +34,7 @@ async fn mail_is_signed_by_the_operator_once_there_is_a_brand() {
 
 #[tokio::test]
 async fn a_refused_change_leaves_the_brand_and_each_other_one_is_audited_and_reaches_every_replica() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let replica = server.world.replica().await.unwrap();
     assert_eq!(replica.iam.branding().await.brand.name, "Berth");
     server.operator.put(BRAND, json!({ "name": "Nord" })).await.expect(200);

@@ -35,7 +35,7 @@ async fn each_step_follows_the_records() {
 
 #[tokio::test]
 async fn a_test_mail_goes_to_the_operator_who_asks() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.operator.post("/v1/admin/test-mail", json!({})).await.expect(204);
     assert!(server.world.mailbox.take(OPERATOR_EMAIL, "A test").await.unwrap().text.contains("Mail works"));
 }

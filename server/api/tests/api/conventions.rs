@@ -110,7 +110,7 @@ async fn usage_takes_times_and_dates_as_they_are_typed() {
 
 #[tokio::test]
 async fn a_flood_is_told_when_to_come_back_and_holds_up_nobody_else() {
-    let mut settings = WorldSettings::default();
+    let mut settings = WorldSettings { nodes: 0, ..WorldSettings::default() };
     settings.services.rate_limits = true;
     let server = Server::with(settings).await;
     for _ in 0..10_000 {

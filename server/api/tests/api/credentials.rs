@@ -31,7 +31,7 @@ async fn a_stranger_signs_up_founds_an_org_and_orders() {
 
 #[tokio::test]
 async fn addresses_match_in_any_case_and_a_wrong_one_reads_like_a_wrong_password() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.user("a@example.com").await;
     let sign_in = async |email, password| {
         server.stranger.post("/v1/sign-in", json!({ "email": email, "password": password })).await
@@ -47,7 +47,7 @@ async fn addresses_match_in_any_case_and_a_wrong_one_reads_like_a_wrong_password
 
 #[tokio::test]
 async fn guessing_a_password_is_slowed_down_for_the_guesser_only() {
-    let mut settings = WorldSettings::default();
+    let mut settings = WorldSettings { nodes: 0, ..WorldSettings::default() };
     settings.services.rate_limits = true;
     let server = Server::with(settings).await;
     let guess = json!({ "email": "a@example.com", "password": "a guess" });
@@ -60,7 +60,7 @@ async fn guessing_a_password_is_slowed_down_for_the_guesser_only() {
 
 #[tokio::test]
 async fn no_secret_is_stored_as_it_is_and_an_expired_token_is_refused() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let user = server.user("a@example.com").await.with_header("idempotency-key", "k");
     user.post("/v1/me/tokens", json!({ "name": "t", "expires_at": "2020-01-01T00:00:00Z" }))
         .await
@@ -113,7 +113,7 @@ async fn a_service_account_has_its_role_until_its_key_or_itself_is_deleted() {
 
 #[tokio::test]
 async fn a_user_at_the_limit_of_tokens_can_still_sign_in() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let user = server.user("a@example.com").await;
     for _ in 0..200 {
         user.post("/v1/me/tokens", json!({ "name": "t" })).await.expect(201);

@@ -31,7 +31,7 @@ impl App {
 
 #[tokio::test]
 async fn a_code_is_needed_to_sign_in_and_none_works_twice() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let user = server.member("viewer").await;
     let (app, email) = (App::add(&user).await, "viewer@example.com");
     server.try_sign_in(email, None).await.expect_problem(403, "second_factor_required");
@@ -72,7 +72,7 @@ async fn a_sensitive_action_asks_for_the_factor_again_and_a_revocation_does_not(
 
 #[tokio::test]
 async fn an_org_that_requires_a_second_factor_lets_in_only_what_came_with_one() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (owner, member, require) = (
         server.member("owner").await,
         server.member("member").await,
@@ -101,7 +101,7 @@ async fn an_org_that_requires_a_second_factor_lets_in_only_what_came_with_one() 
 
 #[tokio::test]
 async fn guessing_codes_is_slowed_from_every_address_and_an_operator_can_remove_lost_factors() {
-    let mut settings = WorldSettings::default();
+    let mut settings = WorldSettings { nodes: 0, ..WorldSettings::default() };
     settings.services.rate_limits = true;
     let server = Server::with(settings).await;
     let user = server.member("viewer").await;

@@ -120,7 +120,7 @@ async fn every_kind_of_create_can_be_repeated_and_shows_its_secret_only_once() {
 
 #[tokio::test]
 async fn requests_that_differ_only_in_a_secret_are_different_and_strangers_do_not_share_keys() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let keyed = server.stranger.with_header("idempotency-key", "k");
     for email in ["a@example.com", "b@example.com"] {
         keyed.post("/v1/sign-up", json!({ "email": email })).await.expect(202);

@@ -5,7 +5,7 @@ use crate::{server::*, sso::Federation};
 const KEYS: &str = "service-accounts/ci/keys";
 
 async fn with_account() -> Server {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.create("service-accounts", json!({ "name": "ci", "role": "admin" })).await;
     server
 }
@@ -119,7 +119,7 @@ async fn a_workload_trades_a_trusted_token_for_a_short_lived_one() {
 
 #[tokio::test]
 async fn a_device_gets_one_token_once_its_user_approves() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let start = async || server.stranger.post("/v1/device-codes", json!({ "name": "cli" })).await.expect(201);
     let poll = async |code: &berth_lab::Answer| {
         server.stranger.post("/v1/device-tokens", json!({ "device_code": code["device_code"] })).await

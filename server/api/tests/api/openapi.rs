@@ -21,7 +21,7 @@ fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a str> {
 /// The snapshot puts every change of the contract in a diff, where a reviewer sees it.
 #[tokio::test]
 async fn the_document_is_whole_and_equals_its_snapshot() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let document = server.stranger.get("/v1/openapi.json").await.expect(200).body;
     assert_eq!(document["openapi"], "3.1.0");
     for reference in values_of("$ref", &document) {

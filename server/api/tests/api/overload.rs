@@ -54,7 +54,7 @@ async fn slow_clients_fill_only_their_own_addresses_room_and_that_for_large_bodi
 
 #[tokio::test]
 async fn a_server_that_is_full_says_so_and_is_still_alive() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let mut root = PgConnection::connect(&server.world.database.superuser_url()).await.unwrap();
     root.execute("begin; lock table templates").await.unwrap();
     let templates = format!("{PROJECT}/templates");

@@ -4,7 +4,7 @@ use crate::server::*;
 
 #[tokio::test]
 async fn no_reply_tells_whether_an_address_has_an_account() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let user = server.user("known@example.com").await;
     for (caller, path) in [
         (&server.stranger, "/v1/sign-up"),
@@ -29,7 +29,7 @@ async fn no_reply_tells_whether_an_address_has_an_account() {
 
 #[tokio::test]
 async fn an_account_exists_only_once_its_link_is_used_and_a_flood_of_links_stops() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     for _ in 0..8 {
         server.stranger.post("/v1/sign-up", json!({ "email": "a@example.com" })).await.expect(202);
     }
@@ -49,7 +49,7 @@ async fn an_account_exists_only_once_its_link_is_used_and_a_flood_of_links_stops
 
 #[tokio::test]
 async fn a_reset_works_once_within_its_hour_and_ends_every_token() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let user = server.user("a@example.com").await;
     let script = server.holder(user.post("/v1/me/tokens", json!({ "name": "t" })).await);
     let link = async || {
@@ -77,7 +77,7 @@ async fn a_reset_works_once_within_its_hour_and_ends_every_token() {
 
 #[tokio::test]
 async fn a_password_and_an_address_change_only_soon_after_a_confirmation() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (user, elsewhere) = (server.user("a@example.com").await, server.sign_in("a@example.com", None).await);
     server.sql("update tokens set confirmed_at = now() - interval '11 minutes'").await;
     let (address, password) = (json!({ "email": "b@example.com" }), json!({ "password": PASSWORD }));
@@ -101,7 +101,7 @@ async fn a_password_and_an_address_change_only_soon_after_a_confirmation() {
 
 #[tokio::test]
 async fn by_approval_a_newcomer_founds_an_org_only_when_an_operator_agrees() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.operator.put("/v1/admin/sign-up", json!({ "mode": "approval" })).await.expect(200);
     let (newcomer, guest) = (server.user("a@example.com").await, server.member("viewer").await);
     for user in [&newcomer, &guest] {
@@ -128,7 +128,7 @@ async fn by_approval_a_newcomer_founds_an_org_only_when_an_operator_agrees() {
 
 #[tokio::test]
 async fn by_invitation_only_an_operators_link_makes_an_account() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let address = json!({ "email": "a@example.com" });
     server.stranger.post("/v1/sign-up", address.clone()).await.expect(202);
     let earlier = sign_up(&server.mailed("a@example.com", "Finish").await);
@@ -144,7 +144,7 @@ async fn by_invitation_only_an_operators_link_makes_an_account() {
 
 #[tokio::test]
 async fn the_version_of_the_terms_that_was_accepted_is_recorded() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let publish = async |name| {
         server
             .operator
@@ -167,7 +167,7 @@ async fn the_version_of_the_terms_that_was_accepted_is_recorded() {
 
 #[tokio::test]
 async fn the_last_admin_stays_and_support_cannot_touch_operators() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (support, admin) =
         (server.staff("support").await, format!("/v1/admin/users/{}", id_of(&server.operator).await));
     support.put(&format!("{admin}/standing"), json!({ "standing": "disabled" })).await.expect(403);
@@ -181,7 +181,7 @@ async fn the_last_admin_stays_and_support_cannot_touch_operators() {
 
 #[tokio::test]
 async fn a_fault_in_reading_a_link_is_not_blamed_on_the_link() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.stranger.post("/v1/sign-up", json!({ "email": "a@example.com" })).await.expect(202);
     let request = sign_up(&server.mailed("a@example.com", "Finish").await);
     server.sql("update one_time_secrets set payload = ''").await;

@@ -153,7 +153,7 @@ async fn a_waiting_order_is_rejected_lapses_or_is_called_off() {
 
 #[tokio::test]
 async fn a_request_for_quota_goes_to_the_operator_and_comes_back_with_an_answer() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let wish = json!({ "resource": "gpus", "limit": 64, "reason": "A larger model" });
     let ask = async || {
         format!(

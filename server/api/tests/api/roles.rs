@@ -41,7 +41,7 @@ async fn a_role_in_one_project_reaches_nothing_of_another() {
 
 #[tokio::test]
 async fn nobody_can_grant_more_than_they_hold_by_any_route() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     server.create("roles", json!({ "name": "clerk", "permissions": ["access.manage", "usage.read"] })).await;
     server.create("groups", json!({ "name": "admins", "role": "admin" })).await;
     server.create("service-accounts", json!({ "name": "strong" })).await;
@@ -82,7 +82,7 @@ async fn nobody_can_grant_more_than_they_hold_by_any_route() {
 
 #[tokio::test]
 async fn a_custom_role_changes_at_once_and_goes_only_when_unused() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (roles, role) = (format!("{ORG}/roles"), format!("{ORG}/roles/reader"));
     for permission in ["org.own", "fleet.manage"] {
         server

@@ -24,7 +24,7 @@ fn patch(op: &str, path: &str, value: Value) -> Value {
 async fn scim2_tester_reports_no_error() {
     // It is in the same virtual environment as the mail server.
     let Some(neighbour) = or_skip(find_program("aiosmtpd")) else { return };
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let output = tokio::process::Command::new(neighbour.canonicalize().unwrap().with_file_name("python"))
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/scim_check.py"))
         .args([
@@ -82,7 +82,7 @@ async fn deactivating_a_user_ends_their_access_at_once_and_keeps_them_out() {
 
 #[tokio::test]
 async fn a_directorys_group_gives_its_roles_to_members_however_they_came() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (directory, member) = (server.holder(directory_key(&server).await), server.member("none").await);
     let user = json!({ "userName": "n", "emails": [{ "value": "None@example.com", "primary": true }], "password": "dropped" });
     let user = directory.post(USERS, user).await.expect(201);
@@ -113,7 +113,7 @@ async fn a_directorys_group_gives_its_roles_to_members_however_they_came() {
 
 #[tokio::test]
 async fn a_directory_is_its_orgs_alone_and_is_refused_in_its_own_terms() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (directory, other) = (server.holder(directory_key(&server).await), server.other_owner().await);
     let owner = directory.post(USERS, json!({ "userName": "owner@acme.example" })).await.expect(201);
     directory.post(USERS, json!({ "userName": "b" })).await.expect(201);

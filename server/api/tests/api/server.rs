@@ -27,6 +27,11 @@ impl Server {
         Self::with(WorldSettings::default()).await
     }
 
+    /// For tests that run no instance, since nodes take a while to go on sale.
+    pub async fn without_nodes() -> Self {
+        Self::with(WorldSettings { nodes: 0, ..WorldSettings::default() }).await
+    }
+
     pub async fn with(mut settings: WorldSettings) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();

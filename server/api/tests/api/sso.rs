@@ -23,9 +23,12 @@ impl Federation {
     pub async fn start() -> Option<Self> {
         let dir = ScratchDir::new().unwrap();
         let provider = Arc::new(or_skip(IdentityProvider::start(dir.path()).await)?);
-        let server =
-            Server::with(WorldSettings { provider: Some(provider.clone()), ..WorldSettings::default() })
-                .await;
+        let server = Server::with(WorldSettings {
+            nodes: 1,
+            provider: Some(provider.clone()),
+            ..WorldSettings::default()
+        })
+        .await;
         Some(Self { server, provider, _dir: dir })
     }
 

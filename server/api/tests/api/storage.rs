@@ -48,7 +48,7 @@ async fn a_volume_is_attached_grown_restored_and_outlives_its_instance() {
 
 #[tokio::test]
 async fn a_class_that_is_kept_for_an_org_is_sold_to_it_alone_by_the_gib_hour() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (owner, operator, other) = (&server.owner, &server.operator, server.other_owner().await);
     let class = json!({ "name": "vault", "region": "lab-1", "kubernetes_class": "luks", "encrypted": true, "kept_for": "acme" });
     operator.post("/v1/admin/storage-classes", class).await.expect(201);

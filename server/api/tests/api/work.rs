@@ -13,7 +13,12 @@ use crate::server::*;
 async fn start() -> (Server, MemoryCluster) {
     let cluster = MemoryCluster::default();
     (
-        Server::with(WorldSettings { cluster: Arc::new(cluster.clone()), ..WorldSettings::default() }).await,
+        Server::with(WorldSettings {
+            nodes: 1,
+            cluster: Arc::new(cluster.clone()),
+            ..WorldSettings::default()
+        })
+        .await,
         cluster,
     )
 }

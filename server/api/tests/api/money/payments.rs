@@ -29,7 +29,7 @@ pub async fn things(server: &Server) -> Value {
 
 #[tokio::test]
 async fn a_top_up_is_paid_once_by_a_signed_webhook_and_refunded() {
-    let server = Server::start().await;
+    let server = Server::without_nodes().await;
     let (stripe, keyed) = (&server.world.stripe, server.owner.with_header("idempotency-key", "one"));
     let start = async || keyed.post(&format!("{ORG}/checkouts"), json!({ "amount": "25" })).await.expect(201);
     let (checkout, repeat) = (start().await, start().await);

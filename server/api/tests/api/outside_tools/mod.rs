@@ -43,7 +43,7 @@ async fn with_document(server: &Server) -> tempfile::TempDir {
 
 #[tokio::test]
 async fn every_operation_has_examples_that_fit_its_schemas() {
-    let directory = with_document(&Server::start().await).await;
+    let directory = with_document(&Server::without_nodes().await).await;
     let Some(mut python) = tool("python", directory.path()) else { return };
     python.arg(format!("{HERE}/check_examples.py")).arg("openapi.json");
     let faults = output(&mut python).await;

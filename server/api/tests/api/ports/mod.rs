@@ -54,7 +54,8 @@ struct Guest {
 
 impl Rig {
     async fn start() -> Self {
-        let (mut settings, flooded) = (WorldSettings::default(), Arc::<AtomicUsize>::default());
+        let mut settings = WorldSettings { nodes: 1, ..WorldSettings::default() };
+        let flooded = Arc::<AtomicUsize>::default();
         let (inner, to) = (settings.cluster.orchestrator(), tenant::start(flooded.clone()).await);
         let bridge = Arc::new(Bridge { inner, to, dials: AtomicUsize::new(0) });
         settings.orchestrator = Some(bridge.clone());

@@ -4,7 +4,7 @@ use super::{receiver::Behaviour, *};
 
 #[tokio::test]
 async fn a_narrow_role_can_neither_subscribe_to_nor_redirect_nor_read_what_it_may_not_see() {
-    let (server, receiver) = (Server::with(without_nodes()).await, Receiver::start().await);
+    let (server, receiver) = (Server::without_nodes().await, Receiver::start().await);
     server
         .create("roles", json!({ "name": "hooks", "permissions": ["webhook.manage", "billing.read"] }))
         .await;
@@ -47,7 +47,7 @@ async fn a_narrow_role_can_neither_subscribe_to_nor_redirect_nor_read_what_it_ma
 
 #[tokio::test]
 async fn a_webhook_falls_silent_when_its_author_loses_access_until_someone_else_takes_it_over() {
-    let (server, receiver) = (Server::with(without_nodes()).await, Receiver::start().await);
+    let (server, receiver) = (Server::without_nodes().await, Receiver::start().await);
     let admin = server.member("admin").await;
     server.create("service-accounts", json!({ "name": "ci", "role": "admin" })).await;
     let program = server.holder(server.create("service-accounts/ci/keys", json!({ "name": "key" })).await);

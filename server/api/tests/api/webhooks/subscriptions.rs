@@ -103,7 +103,7 @@ async fn a_secret_is_shown_once_signs_beside_its_successor_and_moves_to_a_new_en
 
 #[tokio::test]
 async fn bad_input_is_refused_with_its_cause_and_a_stale_change_is_not_made() {
-    let (server, receiver) = (Server::with(without_nodes()).await, Receiver::start().await);
+    let (server, receiver) = (Server::without_nodes().await, Receiver::start().await);
     let hook = Hook::new(&server, &receiver, "alerts", &["key.*"]).await;
     for (field, value, blamed, said) in [
         ("event_types", json!([]), "event_types", "from 1 to 100"),
