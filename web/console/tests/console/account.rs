@@ -7,7 +7,7 @@ use berth_wire::{
     iam::CreateInvitation,
 };
 
-use crate::browser::{Browser, member, sql};
+use crate::browser::{Browser, member, sql, without_nodes};
 
 async fn publish_terms(world: &World, name: &str) -> Result<()> {
     let terms = PublishTerms { name: name.parse()?, url: "https://example.com/terms".parse()? };
@@ -16,7 +16,7 @@ async fn publish_terms(world: &World, name: &str) -> Result<()> {
 
 #[tokio::test]
 async fn asking_for_a_link_looks_the_same_for_any_address_and_only_a_demo_shows_mail() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let mut browser = Browser::new(&world);
     for path in ["/sign-up", "/forgot-password"] {
         for email in [OPERATOR_EMAIL, "nobody@example.com"] {
@@ -29,7 +29,7 @@ async fn asking_for_a_link_looks_the_same_for_any_address_and_only_a_demo_shows_
 
 #[tokio::test]
 async fn a_newcomer_accepts_the_terms_waits_for_approval_and_is_asked_again_for_new_terms() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     publish_terms(&world, "first").await?;
     world
         .services
@@ -60,7 +60,7 @@ async fn a_newcomer_accepts_the_terms_waits_for_approval_and_is_asked_again_for_
 
 #[tokio::test]
 async fn an_invitation_leads_each_kind_of_invitee_in_and_nobody_else() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let (acme, iam) = (world.tenant("acme", 8).await?, &world.services.iam);
     iam.set_sign_up_mode(&world.operator, SetSignUpMode { mode: SignUpMode::Invitation }).await?;
     world.create_user("known@example.com", "Known", true, None).await?;
@@ -90,7 +90,7 @@ async fn an_invitation_leads_each_kind_of_invitee_in_and_nobody_else() -> Result
 
 #[tokio::test]
 async fn a_new_address_needs_the_password_again_and_a_click_behind_its_link() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     member(&world, &world.tenant("acme", 8).await?, "old@example.com", "viewer").await?;
     let mut browser = Browser::new(&world).signed_in("old@example.com").await?;
     sql(&world, "update tokens set confirmed_at = now() - interval '11 minutes'").await?;

@@ -8,13 +8,13 @@ use berth_kernel::{Clock, Scope, Store};
 use berth_lab::{IdentityProvider, OPERATOR_EMAIL, ScratchDir, World, WorldSettings, or_skip};
 use serde_json::{from_value, json};
 
-use crate::browser::{Answer, Browser, member, settings, sql};
+use crate::browser::{Answer, Browser, member, settings, sql, without_nodes};
 
 const MEMBER: &str = "member@acme.example";
 
 #[tokio::test]
 async fn someone_without_the_second_factor_that_their_org_requires_is_told_and_can_leave() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let acme = world.tenant("acme", 8).await?;
     member(&world, &acme, MEMBER, "member").await?;
     let mut browser = Browser::new(&world).signed_in(MEMBER).await?;
@@ -41,7 +41,7 @@ async fn someone_without_the_second_factor_that_their_org_requires_is_told_and_c
 
 #[tokio::test]
 async fn an_operator_without_a_second_factor_reaches_only_their_own_pages() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let mut strict = WorldSettings::default();
     strict.services.iam.operators_need_second_factor = true;
     let (store, verifier) = Store::connect(&world.database.url(), Clock::real(), strict.store).await?;
@@ -75,7 +75,8 @@ async fn single_sign_on_ends_only_in_the_browser_that_began_it_and_passes_the_ba
         return Ok(());
     };
     let world =
-        World::with(WorldSettings { provider: Some(provider.clone()), ..WorldSettings::default() }).await?;
+        World::with(WorldSettings { nodes: 0, provider: Some(provider.clone()), ..WorldSettings::default() })
+            .await?;
     let (acme, iam) = (world.tenant("acme", 8).await?, &world.services.iam);
     let (org, id, secret) = (acme.at(), IdentityProvider::CLIENT_ID, IdentityProvider::CLIENT_SECRET);
     let connection = json!({

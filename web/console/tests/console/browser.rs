@@ -15,7 +15,7 @@ use axum::{
 use berth_compute::{InstancePath, Services};
 use berth_console::ConsoleSettings;
 use berth_kernel::Ctx;
-use berth_lab::{PASSWORD, Tenant, World, eventually};
+use berth_lab::{PASSWORD, Tenant, World, WorldSettings, eventually};
 use berth_wire::cleaning::{Receipt, ReceiptTime};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -40,6 +40,11 @@ pub struct Answer {
 pub fn settings(public_url: &str) -> ConsoleSettings {
     let (public_url, agent_address) = (public_url.to_owned(), "berth.example:7443".to_owned());
     ConsoleSettings { public_url, agent_address, demo: None, shutdown: CancellationToken::new() }
+}
+
+/// For tests that run no instance, since nodes take a while to go on sale.
+pub async fn without_nodes() -> Result<World> {
+    World::with(WorldSettings { nodes: 0, ..WorldSettings::default() }).await
 }
 
 /// Makes a user with a password and a role in the tenant's org.

@@ -7,7 +7,7 @@ use axum::body::to_bytes;
 use berth_lab::{OPERATOR_EMAIL, World, sample_logo};
 use serde_json::json;
 
-use crate::browser::{Browser, member, request};
+use crate::browser::{Browser, member, request, without_nodes};
 
 const ORDER: &str = "/orgs/acme/projects/default/new-instance";
 
@@ -41,7 +41,7 @@ async fn a_time_is_read_in_the_zone_that_its_label_named() -> Result<()> {
 
 #[tokio::test]
 async fn an_uploaded_logo_and_a_colour_reach_every_frame() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let (operator, mut stranger) =
         (Browser::new(&world).signed_in(OPERATOR_EMAIL).await?, Browser::new(&world));
     let refused = operator.upload("/admin/brand/logo", &[], Some(b"<svg/>")).await?;

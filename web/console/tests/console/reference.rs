@@ -1,13 +1,12 @@
 //! The API reference.
 
 use anyhow::Result;
-use berth_lab::World;
 
-use crate::browser::{API_DOCUMENT, Browser};
+use crate::browser::{API_DOCUMENT, Browser, without_nodes};
 
 #[tokio::test]
 async fn a_stranger_finds_every_operation_with_an_example_from_the_contents() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let mut browser = Browser::new(&world);
     let (contents, mut pages) = (browser.get("/v1/docs").await?.html, String::new());
     for link in contents.split("href=\"").filter(|link| link.starts_with("/v1/docs/")) {

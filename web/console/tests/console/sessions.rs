@@ -8,7 +8,7 @@ use berth_lab::{OPERATOR_EMAIL, PASSWORD, SimulatedFleet, TestDatabase, World, W
 use berth_wire::iam::UpdateOrg;
 use tokio::time::{Duration, timeout};
 
-use crate::browser::{Browser, member, settings, sql};
+use crate::browser::{Browser, member, settings, sql, without_nodes};
 
 const SESSION: &str = "berth_session";
 
@@ -19,7 +19,7 @@ async fn ends(stream: Body) -> bool {
 
 #[tokio::test]
 async fn a_session_starts_at_sign_in_changes_its_id_and_ends_on_the_server() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let mut browser = Browser::new(&world);
     browser.get("/sign-in").await?;
     browser.get("/pricing").await?;
@@ -40,7 +40,7 @@ async fn a_session_starts_at_sign_in_changes_its_id_and_ends_on_the_server() -> 
 
 #[tokio::test]
 async fn over_https_both_cookies_are_secure_and_bound_to_the_host() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let mut browser = Browser::with(&world.services, settings("https://berth.example"));
     let page = browser.get("/sign-in").await?;
     let signed_in = browser.submit("/sign-in", &[("email", OPERATOR_EMAIL), ("password", PASSWORD)]).await?;
@@ -57,7 +57,7 @@ async fn over_https_both_cookies_are_secure_and_bound_to_the_host() -> Result<()
 
 #[tokio::test]
 async fn signing_in_returns_only_to_a_page_of_this_site() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     for (next, expected) in
         [("/admin/nodes?held=true", "/admin/nodes?held=true"), ("//elsewhere.example", "/")]
     {
@@ -91,7 +91,7 @@ async fn the_setup_link_makes_the_first_operator_once_and_a_wrong_one_never() ->
 
 #[tokio::test]
 async fn a_stream_ends_with_the_membership_the_session_a_barrier_or_the_server() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let (acme, settings) = (world.tenant("acme", 8).await?, settings("http://berth.example"));
     let stream = async |email| {
         let user = member(&world, &acme, email, "viewer").await?.user()?;
@@ -132,7 +132,7 @@ async fn a_stream_ends_with_the_membership_the_session_a_barrier_or_the_server()
 
 #[tokio::test]
 async fn a_session_ends_when_idle_whatever_its_islands_ask_and_at_its_age_in_any_case() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let seven_hours_pass = || {
         sql(
             &world,
@@ -163,7 +163,7 @@ async fn a_session_ends_when_idle_whatever_its_islands_ask_and_at_its_age_in_any
 
 #[tokio::test]
 async fn a_flood_from_a_stranger_is_slowed_and_a_signed_in_browser_is_not() -> Result<()> {
-    let mut limited = WorldSettings::default();
+    let mut limited = WorldSettings { nodes: 0, ..WorldSettings::default() };
     limited.services.rate_limits = true;
     let world = World::with(limited).await?;
     let (mut stranger, mut known) =

@@ -22,7 +22,7 @@ use self::{
     audiences::{For, audience},
     furniture::furnish,
 };
-use crate::browser::{Browser, member, request};
+use crate::browser::{Browser, member, request, without_nodes};
 
 /// Whom the routes that are about a person are about.
 const COLLEAGUE: &str = "colleague@example.com";
@@ -252,7 +252,7 @@ async fn every_route_lets_in_exactly_those_who_hold_its_permission() -> Result<(
 
 #[tokio::test]
 async fn every_post_needs_the_csrf_token_and_the_consoles_own_origin() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let mut browser = Browser::new(&world).signed_in(OPERATOR_EMAIL).await?;
     let other_browsers_token = Browser::new(&world).get("/sign-in").await?.hidden("_csrf")?;
     let mut other_site = browser.clone();
@@ -303,7 +303,7 @@ async fn a_role_in_one_project_shows_nothing_of_another() -> Result<()> {
 
 #[tokio::test]
 async fn the_scim_button_never_strengthens_an_account_that_someone_else_made() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let acme = world.tenant("acme", 8).await?;
     let (iam, org) = (&world.services.iam, acme.at());
     let admin = member(&world, &acme, "admin@example.com", "admin").await?;

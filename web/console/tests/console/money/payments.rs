@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     access::audiences::Needs,
-    browser::{Browser, member, request},
+    browser::{Browser, member, request, without_nodes},
 };
 
 #[rustfmt::skip]
@@ -32,7 +32,7 @@ pub async fn furnish(world: &World, tenant: &Tenant) -> Result<Vec<(&'static str
 
 #[tokio::test]
 async fn a_top_up_leaves_by_a_page_and_a_double_click_opens_one_checkout() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     member(&world, &world.tenant("acme", 8).await?, "payer@example.com", "billing").await?;
     let mut browser = Browser::new(&world).signed_in("payer@example.com").await?;
     let refused = browser.submit("/orgs/acme/top-up", &[("amount", "0.10")]).await?;
@@ -59,7 +59,7 @@ async fn a_top_up_leaves_by_a_page_and_a_double_click_opens_one_checkout() -> Re
 
 #[tokio::test]
 async fn a_transfers_reference_stays_text_and_is_refused_the_second_time() -> Result<()> {
-    let world = World::start().await?;
+    let world = without_nodes().await?;
     let tenant = world.tenant("acme", 8).await?;
     let mut browser = Browser::new(&world).signed_in(OPERATOR_EMAIL).await?;
     let fields = [("amount", "10"), ("reference", "<b>1</b>"), ("invoice", "")];
