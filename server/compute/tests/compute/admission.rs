@@ -161,12 +161,14 @@ async fn a_retired_offering_takes_no_orders_but_its_instance_is_still_counted_an
 
 #[tokio::test(flavor = "multi_thread")]
 async fn of_a_project_deletion_and_an_order_exactly_one_wins_every_time() {
-    let world = world(13).await;
-    let shop = Shop::open(&world, "acme", 100).await;
+    // Every order may win, and a node has room for 48 instances without a GPU.
+    let world = world(3).await;
+    let shop = Shop::open(&world, "acme", 0).await;
+    shop.set_quota(&world, "cpus", 400).await;
     for round in 0..100 {
         let project = shop.new_project(format!("race-{round}").leak()).await;
         let buyer = project.clone();
-        let order = tokio::spawn(async move { buyer.order("vm", "h100-1x").await });
+        let order = tokio::spawn(async move { buyer.order("vm", "cpu-4x").await });
         // An order takes longer, so the deletion sets off at a different point of it each round.
         for _ in 0..round % 10 {
             project.gpus_used().await;

@@ -8,7 +8,7 @@ use crate::{
 
 #[tokio::test]
 async fn a_pod_that_is_created_after_its_instance_was_deleted_is_removed_and_never_charged() {
-    let (world, script) = Unreliable::world(WorldSettings::default()).await;
+    let (world, script) = Unreliable::world(WorldSettings { nodes: 1, ..WorldSettings::default() }).await;
     let shop = Shop::open(&world, "acme", 8).await;
     script.lock().starts.push(OnStart::Delay);
     shop.order("vm", "h100-1x").await.unwrap();
@@ -26,7 +26,7 @@ async fn a_pod_that_is_created_after_its_instance_was_deleted_is_removed_and_nev
 
 #[tokio::test]
 async fn a_create_whose_reply_is_lost_leaves_one_pod() {
-    let (world, script) = Unreliable::world(WorldSettings::default()).await;
+    let (world, script) = Unreliable::world(WorldSettings { nodes: 1, ..WorldSettings::default() }).await;
     let shop = Shop::open(&world, "acme", 8).await;
     script.lock().starts.push(OnStart::LoseReply);
     shop.run("vm", "h100-1x").await;
@@ -38,7 +38,7 @@ async fn a_create_whose_reply_is_lost_leaves_one_pod() {
 
 #[tokio::test]
 async fn other_orders_proceed_while_a_call_hangs_and_the_relist_notices_what_a_dead_watch_missed() {
-    let (world, script) = Unreliable::world(WorldSettings::default()).await;
+    let (world, script) = Unreliable::world(WorldSettings { nodes: 1, ..WorldSettings::default() }).await;
     let shop = Shop::open(&world, "acme", 8).await;
     script.lock().starts.push(OnStart::Hang);
     shop.order("stuck", "h100-1x").await.unwrap();
@@ -57,7 +57,7 @@ async fn other_orders_proceed_while_a_call_hangs_and_the_relist_notices_what_a_d
 
 #[tokio::test]
 async fn a_workload_that_the_cluster_refuses_fails_with_the_reason() {
-    let (world, script) = Unreliable::world(WorldSettings::default()).await;
+    let (world, script) = Unreliable::world(WorldSettings { nodes: 1, ..WorldSettings::default() }).await;
     let shop = Shop::open(&world, "acme", 8).await;
     script.lock().starts.push(OnStart::Refuse);
     shop.order("vm", "h100-1x").await.unwrap();
@@ -72,7 +72,7 @@ async fn a_workload_that_the_cluster_refuses_fails_with_the_reason() {
 
 #[tokio::test]
 async fn an_unreachable_cluster_ends_nothing_and_a_stop_still_ends_at_its_deadline() {
-    let mut settings = WorldSettings::default();
+    let mut settings = WorldSettings { nodes: 1, ..WorldSettings::default() };
     settings.services.compute.removal_deadline = std::time::Duration::from_secs(1);
     let (world, script) = Unreliable::world(settings).await;
     let shop = Shop::open(&world, "acme", 8).await;

@@ -112,7 +112,7 @@ async fn an_instance_stops_at_its_end_time_and_is_charged_to_that_second() {
 }
 
 async fn world_with_a_missing_image(start_deadline_seconds: u64) -> World {
-    let mut settings = WorldSettings::default();
+    let mut settings = WorldSettings { nodes: 1, ..WorldSettings::default() };
     settings.services.compute.start_deadline = std::time::Duration::from_secs(start_deadline_seconds);
     let world = World::with(settings).await.unwrap();
     let image = request(json!({ "name": "broken", "reference": "example.com/missing:1" }));

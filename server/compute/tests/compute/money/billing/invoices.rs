@@ -74,7 +74,7 @@ async fn case_15_too_little_to_charge_is_carried_forward_until_more_is_due() {
 
 #[tokio::test]
 async fn tax_goes_by_the_buyers_country_and_only_the_operator_grants_reverse_charge() {
-    let books = Books::at("2027-01-31T10:00").await;
+    let books = Books::without_nodes("2027-01-31T10:00").await;
     let rate = |country: Option<&str>, name, percent| json!({ "country": country, "name": name, "percent": percent });
     books
         .tax(json!([rate(None, "Tax", "10"), rate(Some("CA"), "GST", "5"), rate(Some("CA"), "QST", "9.975")]))
@@ -115,7 +115,7 @@ async fn tax_goes_by_the_buyers_country_and_only_the_operator_grants_reverse_cha
 
 #[tokio::test]
 async fn a_draft_is_hidden_from_its_org_takes_no_number_and_holds_up_later_months() {
-    let books = Books::at("2027-01-31T10:00").await;
+    let books = Books::without_nodes("2027-01-31T10:00").await;
     books.terms(json!({ "kind": "invoiced", "hold_drafts": true })).await;
     books.charge(json!({ "amount": "5", "recurring": true })).await;
     books.go_to("2027-03-02").await;
@@ -150,7 +150,7 @@ async fn a_draft_is_hidden_from_its_org_takes_no_number_and_holds_up_later_month
 
 #[tokio::test]
 async fn credit_notes_give_back_exactly_the_invoice_and_what_was_paid_returns_to_the_balance() {
-    let books = Books::at("2027-01-31T10:00").await;
+    let books = Books::without_nodes("2027-01-31T10:00").await;
     books.tax(json!([{ "name": "VAT", "percent": "25" }])).await;
     books.charge(json!({ "amount": "10.00" })).await;
     books.go_to("2027-02-01").await;
@@ -261,7 +261,7 @@ async fn a_line_opens_down_to_its_resources_and_their_intervals() {
 
 #[tokio::test]
 async fn only_the_operator_moves_an_org_to_a_country_with_less_tax() {
-    let books = Books::at("2027-01-31T10:00").await;
+    let books = Books::without_nodes("2027-01-31T10:00").await;
     let settings = json!({ "seller": { "country": "FI" }, "tax_rates": [{ "country": "FI", "name": "VAT", "percent": "25" }] });
     books.billing.set_settings(&books.operator, request(settings)).await.unwrap();
     books.charge(json!({ "amount": "4" })).await;

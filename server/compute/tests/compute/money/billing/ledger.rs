@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 use super::*;
 
 async fn with_an_invoice() -> Books {
-    let books = Books::at("2027-01-31T10:00").await;
+    let books = Books::without_nodes("2027-01-31T10:00").await;
     books.charge(json!({ "amount": "10.00" })).await;
     books.go_to("2027-02-01").await;
     books
@@ -68,7 +68,7 @@ async fn whatever_happens_the_ledger_sums_to_zero_and_the_account_is_what_was_pa
         .new_tree(&mut TestRunner::deterministic())
         .unwrap()
         .current();
-    let (books, mut paid) = (Books::at("2027-01-31T10:00").await, Amount::default());
+    let (books, mut paid) = (Books::without_nodes("2027-01-31T10:00").await, Amount::default());
     let (billing, operator, org) = (&books.billing, &books.operator, &books.org);
     books.tax(json!([{ "name": "VAT", "percent": "25.5" }])).await;
     for (step, cents) in steps {

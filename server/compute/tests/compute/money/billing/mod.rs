@@ -39,6 +39,10 @@ impl Books {
         Self::with(WorldSettings { nodes: 1, now: time(now), ..WorldSettings::default() }).await
     }
 
+    async fn without_nodes(now: &str) -> Self {
+        Self::with(WorldSettings { nodes: 0, now: time(now), ..WorldSettings::default() }).await
+    }
+
     async fn with(settings: WorldSettings) -> Self {
         let world = World::with(settings).await.unwrap();
         let shop = Shop::open(&world, "acme", 8).await;

@@ -54,7 +54,7 @@ async fn revenue_receivables_and_the_journal_follow_the_ledger() {
 
 #[tokio::test]
 async fn a_journal_of_several_batches_in_one_second_has_each_posting_once() {
-    let world = world(1).await;
+    let world = world(0).await;
     Shop::open(&world, "acme", 8).await;
     let entries = "with entries as (
             insert into ledger_entries (id, org_id, currency, kind, source_id, memo, posted_at, postings)

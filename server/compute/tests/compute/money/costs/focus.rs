@@ -159,7 +159,7 @@ async fn every_kind_of_line_is_valid_focus_and_late_usage_changes_no_total() {
 
 #[tokio::test]
 async fn live_usage_the_explorer_the_invoice_and_its_exports_agree() {
-    let world = world(1).await;
+    let world = world(0).await;
     set_up_seller(&world).await;
     let (billing, operator) = (&world.services.billing, &world.operator);
     let mut runner =
@@ -224,7 +224,7 @@ async fn live_usage_the_explorer_the_invoice_and_its_exports_agree() {
 
 #[tokio::test]
 async fn an_export_of_more_resources_than_are_read_at_once_has_each_day_of_each_once() {
-    let world = world(1).await;
+    let world = world(0).await;
     set_up_seller(&world).await;
     let shop = Shop::open(&world, "acme", 8).await;
     let insert = "insert into usage_intervals (org_id, project_id, resource_id, resource_name, product_id, purchase, quantity, started_at, ended_at)
