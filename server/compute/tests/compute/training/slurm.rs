@@ -12,6 +12,13 @@ fn slurm(fields: Value) -> Value {
     with(json!({ "kind": "slurm" }), fields)
 }
 
+/// One node, whose Slurm is looked at often.
+async fn often_read() -> (World, MemoryCluster) {
+    let (mut settings, memory) = in_memory(WorldSettings { nodes: 1, ..WorldSettings::default() });
+    settings.services.compute.slurm_period = std::time::Duration::from_millis(400);
+    (World::with(settings).await.unwrap(), memory)
+}
+
 impl Shop {
     async fn until_logins(&self, memory: &MemoryCluster, wanted: &str) {
         let given = || async { Ok((self.file_of(memory, 0, "slurm_logins").await == wanted).then_some(())) };
@@ -85,7 +92,7 @@ async fn slurm_is_told_of_members_that_come_fail_and_go_without_being_started_an
 
 #[tokio::test(flavor = "multi_thread")]
 async fn logins_follow_the_projects_people_and_are_never_given_to_another() {
-    let (world, memory) = watched(1).await;
+    let (world, memory) = often_read().await;
     let shop = Shop::open(&world, "acme", 8).await;
     shop.new_project("other").await;
     shop.member(&world, "viewer", None).await;
@@ -102,7 +109,7 @@ async fn logins_follow_the_projects_people_and_are_never_given_to_another() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn jobs_are_counted_once_however_often_they_are_read_and_cut_at_a_periods_ends() {
-    let (world, memory) = watched(1).await;
+    let (world, memory) = often_read().await;
     let shop = Shop::open(&world, "acme", 8).await;
     shop.run_cluster(&world, 1, slurm(json!({}))).await;
     let print = |rows: &str| memory.answer_commands(false, &format!("{HEADER}\n{rows}"));
