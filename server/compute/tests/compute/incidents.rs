@@ -14,17 +14,14 @@ use crate::{
     yard::{Yard, quick_to_fence},
 };
 
-fn at(world: &World, hours: i64) -> String {
-    berth_types::rfc3339(world.services.store.clock().now() + time::Duration::hours(hours))
-}
-
 async fn declare(
     world: &World,
     kind: &str,
     node: &str,
     times: (Option<i64>, Option<i64>),
 ) -> berth_kernel::Result<OperatorIncident> {
-    let (starts_at, ends_at) = (times.0.map(|hours| at(world, hours)), times.1.map(|hours| at(world, hours)));
+    let [starts_at, ends_at] =
+        [times.0, times.1].map(|hours| hours.map(|hours| in_minutes(world, hours * 60)));
     let body = json!({ "kind": kind, "title": "Test", "message": "Words", "nodes": [node], "starts_at": starts_at, "ends_at": ends_at });
     world.services.compute.create_incident(&world.operator, request(body)).await
 }

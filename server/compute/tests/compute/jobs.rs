@@ -26,10 +26,6 @@ async fn logs(shop: &Shop, lines: u32) -> Logs {
         .unwrap()
 }
 
-async fn minutes(world: &World, minutes: i64) {
-    world.advance(Duration::minutes(minutes)).await.unwrap();
-}
-
 #[tokio::test]
 async fn a_job_that_ends_keeps_its_exit_code_and_logs_and_stops_being_charged() {
     let (settings, memory) = in_memory(WorldSettings { nodes: 1, ..WorldSettings::default() });

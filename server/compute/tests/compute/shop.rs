@@ -12,6 +12,7 @@ use berth_wire::{
     compute::{Instance, InstanceState, Order, OrderFilter, StartInstance},
     fleet::{FleetNode, NodeFilter},
     incidents::Downtime,
+    invoices::Invoice,
     reservations::Reservation,
     secrets::ProjectSecret,
     storage::{Volume, VolumeKind, VolumeState},
@@ -91,6 +92,21 @@ pub async fn retire_class(world: &World, class: &str) {
         .update_storage_class(&world.operator, &class.parse().unwrap(), retire)
         .await
         .unwrap();
+}
+
+/// Of `h100-1x` on demand, for a GPU-hour.
+pub async fn set_price(world: &World, amount: &str, effective_at: &str) -> Result<()> {
+    let price = json!({ "purchase": "on_demand", "amount": amount, "unit": "gpu_hour", "effective_at": effective_at });
+    let offering = "h100-1x".parse().unwrap();
+    world.services.catalog.create_price(&world.operator, &offering, request(price)).await.map(drop)
+}
+
+/// Its lines, its taxes and its total.
+pub fn figures(invoice: &Invoice) -> String {
+    let content = &invoice.content;
+    let lines = content.lines.iter().map(|line| format!("{} {}, ", line.kind, line.amount));
+    let taxes = content.taxes.iter().map(|tax| format!("{} {}, ", tax.name, tax.amount));
+    lines.chain(taxes).collect::<String>() + &format!("total {}", content.total)
 }
 
 pub async fn world(nodes: u32) -> World {

@@ -154,7 +154,7 @@ async fn a_key_that_comes_later_binds_every_launch_and_ends_nothing_that_runs() 
     );
     assert_eq!(code(acme.start("whole").await), "image_not_signed");
 
-    Yard::nth(&world, busy.rsplit('-').next().unwrap().parse().unwrap()).hold(true).await;
+    Yard::named(&world, busy).hold(true).await;
     acme.until("bad", Failed).await;
     assert_eq!(acme.states(&world).await, "bad failed, good running, later failed, whole stopped");
     assert_eq!(acme.pulled(&memory, "good").await, signed);

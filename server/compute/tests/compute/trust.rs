@@ -62,7 +62,7 @@ async fn a_report_goes_from_exposed_to_patched_when_the_node_is_updated_or_the_w
     assert_eq!(moves.trust().await.patch_state, PatchState::Exposed);
 
     minutes(&world, 10).await;
-    Yard::nth(&world, left.rsplit('-').next().unwrap().parse().unwrap()).hold(true).await;
+    Yard::named(&world, left).hold(true).await;
     assert_eq!(moves.until_trust(PatchState::Patched).await.advisories[0].seconds_to_patch, Some(1200));
     moves.until("vm", InstanceState::Running).await;
     world.settle().await.unwrap();

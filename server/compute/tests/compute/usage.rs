@@ -1,17 +1,9 @@
 use berth_kernel::ClockSetting;
-use berth_lab::World;
 use berth_types::rfc3339;
 use serde_json::json;
 use time::{Duration, macros::datetime};
 
 use crate::shop::*;
-
-async fn set_price(world: &World, amount: &str, effective_at: &str) -> berth_kernel::Result<()> {
-    let price = request(
-        json!({ "purchase": "on_demand", "amount": amount, "unit": "gpu_hour", "effective_at": effective_at }),
-    );
-    world.services.catalog.create_price(&world.operator, &"h100-1x".parse().unwrap(), price).await.map(drop)
-}
 
 #[tokio::test]
 async fn a_price_that_rises_at_noon_makes_two_lines() {

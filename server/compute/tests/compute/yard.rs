@@ -36,7 +36,10 @@ pub struct Yard<'a> {
 impl<'a> Yard<'a> {
     /// Counts from 1.
     pub fn nth(world: &'a World, number: u32) -> Self {
-        let name = format!("lab-1-h100-{number:03}");
+        Self::named(world, format!("lab-1-h100-{number:03}"))
+    }
+
+    pub fn named(world: &'a World, name: String) -> Self {
         Self { world, node: name.parse().unwrap(), hardware: world.fleet.hardware(&name).unwrap(), name }
     }
 

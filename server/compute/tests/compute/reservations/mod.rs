@@ -54,14 +54,6 @@ fn news(world: &World, org: &str) -> Vec<String> {
     mails.filter_map(|mail| Some(mail.subject.strip_prefix("The reservation ")?.to_owned())).collect()
 }
 
-/// Its lines, its taxes and its total.
-fn figures(invoice: &Invoice) -> String {
-    let content = &invoice.content;
-    let lines = content.lines.iter().map(|line| format!("{} {}, ", line.kind, line.amount));
-    let taxes = content.taxes.iter().map(|tax| format!("{} {}, ", tax.name, tax.amount));
-    lines.chain(taxes).collect::<String>() + &format!("total {}", content.total)
-}
-
 struct Buyer {
     shop: Shop,
     compute: Compute,

@@ -67,10 +67,7 @@ impl Shop {
     }
 
     async fn yard_of<'a>(&self, world: &'a World, memory: &MemoryCluster, rank: i32) -> Yard<'a> {
-        Yard::nth(
-            world,
-            self.workload_of(memory, rank).await.node.rsplit('-').next().unwrap().parse().unwrap(),
-        )
+        Yard::named(world, self.workload_of(memory, rank).await.node)
     }
 
     /// Each as its kind, its GPUs and its state. Oldest first.

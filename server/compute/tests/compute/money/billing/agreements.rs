@@ -42,13 +42,7 @@ async fn an_agreed_price_is_in_the_quote_the_order_the_live_spend_and_the_invoic
 async fn those_who_use_an_offering_hear_of_its_new_price() {
     let books = Books::at("2027-01-15T10:00").await;
     books.run("vm", "h100-1x").await;
-    let price = json!({ "purchase": "on_demand", "amount": "2.40", "unit": "gpu_hour", "effective_at": "2027-02-01T00:00:00Z" });
-    books
-        .services
-        .catalog
-        .create_price(&books.operator, &"h100-1x".parse().unwrap(), request(price))
-        .await
-        .unwrap();
+    set_price(&books.world, "2.40", "2027-02-01T00:00:00Z").await.unwrap();
     let mail = books
         .world
         .mailbox

@@ -7,13 +7,7 @@ use super::*;
 #[tokio::test]
 async fn case_12_late_usage_is_an_adjustment_at_its_own_months_price() {
     let books = Books::at("2027-01-31T10:00").await;
-    let dearer = json!({ "purchase": "on_demand", "amount": "3.00", "unit": "gpu_hour", "effective_at": "2027-02-01T00:00:00Z" });
-    books
-        .services
-        .catalog
-        .create_price(&books.operator, &"h100-1x".parse().unwrap(), request(dearer))
-        .await
-        .unwrap();
+    set_price(&books.world, "3.00", "2027-02-01T00:00:00Z").await.unwrap();
     books.use_gpu("vm", 1.0).await;
     books.go_to("2027-02-02").await;
     let january = books.latest().await;

@@ -109,11 +109,3 @@ impl Deref for Books {
         &self.shop
     }
 }
-
-/// Its lines, its taxes and its total.
-fn figures(invoice: &Invoice) -> String {
-    let content = &invoice.content;
-    let lines = content.lines.iter().map(|line| format!("{} {}, ", line.kind, line.amount));
-    let taxes = content.taxes.iter().map(|tax| format!("{} {}, ", tax.name, tax.amount));
-    lines.chain(taxes).collect::<String>() + &format!("total {}", content.total)
-}

@@ -9,12 +9,6 @@ async fn set(shop: &Shop, body: Value) -> Budget {
     shop.services.compute.create_budget(&shop.tenant.owner, &shop.tenant.at(), request(body)).await.unwrap()
 }
 
-async fn announce(world: &World, amount: &str, at: &str) {
-    let price =
-        request(json!({ "purchase": "on_demand", "amount": amount, "unit": "gpu_hour", "effective_at": at }));
-    world.services.catalog.create_price(&world.operator, &"h100-1x".parse().unwrap(), price).await.unwrap();
-}
-
 #[tokio::test]
 async fn each_threshold_is_mailed_once_a_month_and_stops_nothing() {
     let world = world(1).await;
@@ -45,7 +39,7 @@ async fn a_hard_stop_falls_on_the_second_though_the_price_changes_and_only_in_it
     shop.run("vm", "h100-1x").await;
     other.run("vm", "h100-1x").await;
     world.settle().await.unwrap();
-    announce(&world, "6.00", "2027-01-15T12:00:00Z").await;
+    set_price(&world, "6.00", "2027-01-15T12:00:00Z").await.unwrap();
     hours(&world, 8.0).await;
 
     let (compute, owner, org) = (&world.services.compute, &shop.tenant.owner, shop.tenant.at());
@@ -77,7 +71,7 @@ async fn the_forecast_knows_end_times_and_announced_prices() {
     let shop = Shop::open(&world, "acme", 8).await;
     shop.run("long", "h100-1x").await;
     shop.run_with(vm(json!({ "ends_at": "2027-01-15T20:00:00Z" }))).await;
-    announce(&world, "3.00", "2027-01-31T00:00:00Z").await;
+    set_price(&world, "3.00", "2027-01-31T00:00:00Z").await.unwrap();
     hours(&world, 2.0).await;
     // 10 hours at 2.00, 374 at 2.00 and 24 at 3.00.
     let spending = shop.outlook().await;
