@@ -15,10 +15,6 @@ pub const ROUTES: &[(&str, OpenTo, &str)] = &[
     ("GET /v1/admin/finance/revenue", OFFICE, ""),
 ];
 
-pub async fn things(_: &Server) -> Value {
-    json!({})
-}
-
 #[tokio::test]
 async fn labels_divide_costs_and_the_invoice_downloads_under_its_number() {
     let server = Server::start().await;

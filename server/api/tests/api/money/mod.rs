@@ -10,11 +10,6 @@ use crate::{routes::OpenTo, server::*};
 pub const ROUTES: [&[(&str, OpenTo, &str)]; 4] =
     [billing::ROUTES, costs::ROUTES, payments::ROUTES, spending::ROUTES];
 
-pub async fn things(server: &Server) -> [Value; 4] {
-    [
-        billing::things(server).await,
-        costs::things(server).await,
-        payments::things(server).await,
-        spending::things(server).await,
-    ]
+pub async fn things(server: &Server) -> [Value; 3] {
+    [billing::things(server).await, payments::things(server).await, spending::things(server).await]
 }

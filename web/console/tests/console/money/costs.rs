@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use berth_kernel::Permission::*;
-use berth_lab::{Tenant, World};
+use berth_lab::World;
 use serde_json::json;
 
 use crate::{
@@ -20,10 +20,6 @@ pub const IN_ADMIN: Needs = &[(
     BillingRead,
     "/finance /finance/journal /orgs/{org}/invoices/{invoice}/csv /orgs/{org}/invoices/{invoice}/pdf",
 )];
-
-pub async fn furnish(_: &World, _: &Tenant) -> Result<Vec<(&'static str, String)>> {
-    Ok(Vec::new())
-}
 
 #[tokio::test]
 async fn a_label_that_is_typed_divides_the_costs_and_stays_text() -> Result<()> {

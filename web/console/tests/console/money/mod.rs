@@ -16,7 +16,6 @@ pub const IN_ADMIN: [Needs; 4] = [billing::IN_ADMIN, costs::IN_ADMIN, payments::
 pub async fn furnish(world: &World, tenant: &Tenant) -> Result<Vec<(&'static str, String)>> {
     Ok([
         billing::furnish(world, tenant).await?,
-        costs::furnish(world, tenant).await?,
         payments::furnish(world, tenant).await?,
         spending::furnish(world, tenant).await?,
     ]
