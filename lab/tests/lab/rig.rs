@@ -162,8 +162,8 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
     tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 
-/// Reads up to the wanted change, and answers those before it.
-pub async fn hear(changes: &mut BoxStream<'static, Change>, wanted: Change) -> Vec<Change> {
-    let before = changes.take_while(|&change| std::future::ready(change != wanted)).collect();
-    tokio::time::timeout(PATIENCE, before).await.unwrap_or_else(|_| panic!("gave up waiting for {wanted:?}"))
+/// Reads up to the wanted change.
+pub async fn hear(changes: &mut BoxStream<'static, Change>, wanted: Change) {
+    let heard = changes.any(|change| std::future::ready(change == wanted));
+    assert_eq!(tokio::time::timeout(PATIENCE, heard).await, Ok(true), "no {wanted:?} was announced");
 }
