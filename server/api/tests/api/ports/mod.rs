@@ -10,6 +10,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
+    time::Duration,
 };
 
 use berth_iam::Browser;
@@ -293,9 +294,12 @@ async fn a_removed_member_loses_open_sockets_and_downloads_and_nobody_else_does(
         assert!(socket.next().await.is_none_or(|message| message.is_err()));
     }
     // The download is broken although nobody reads it, which only a write shows.
-    while download.write_all(b" ").await.is_ok() {
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
-    }
+    let broken = async {
+        while download.write_all(b" ").await.is_ok() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), broken).await.expect("the download is still open");
     echo(&mut owners).await;
 
     rig.shutdown.cancel();
