@@ -175,6 +175,12 @@ impl Stream {
         self.next(|kind| if let Kind::Inventory(inventory) = kind { Some(inventory) } else { None }).await
     }
 
+    /// Of those that `next` has passed over.
+    pub fn latest_inventory(&self) -> &Inventory {
+        let mut latest_first = self.seen.iter().rev();
+        latest_first.find_map(|kind| if let Kind::Inventory(one) = kind { Some(one) } else { None }).unwrap()
+    }
+
     pub async fn fault(&mut self, wanted: impl Fn(&Fault) -> bool) -> Fault {
         self.next(|kind| if let Kind::Fault(fault) = kind { Some(fault).filter(&wanted) } else { None }).await
     }

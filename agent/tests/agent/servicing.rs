@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::symlink};
 use berth_agent::real::{RealHardware, Settings};
 use berth_agent_proto::{
     receipt::Outcome,
-    v1::{Answer, CheckResult, Inventory, agent_message::Kind},
+    v1::{Answer, CheckResult, agent_message::Kind},
 };
 
 use crate::{
@@ -17,12 +17,7 @@ use crate::{
 const CHANGES: &[&str] = &["--gpu-reset", "--gpureset", "-pm", "-mig", "-dci", "-dgi", "-cgi", "scrub"];
 
 fn slices(stream: &Stream) -> Vec<Vec<&str>> {
-    let latest = stream
-        .seen
-        .iter()
-        .rev()
-        .find_map(|kind| if let Kind::Inventory(one) = kind { Some(one) } else { None });
-    let Inventory { gpus, .. } = latest.unwrap();
+    let gpus = &stream.latest_inventory().gpus;
     gpus.iter().map(|gpu| gpu.slices.iter().map(|slice| slice.uuid.as_str()).collect()).collect()
 }
 
