@@ -29,6 +29,7 @@ pub struct Browser {
     pub cookies: BTreeMap<String, String>,
     /// Sent with every request.
     pub headers: HeaderMap,
+    csrf_token: Option<String>,
 }
 
 pub struct Answer {
@@ -92,7 +93,7 @@ impl Browser {
     pub fn with(services: &Services, settings: ConsoleSettings) -> Self {
         let console =
             berth_console::router(services.clone(), settings, Arc::new(|| API_DOCUMENT.to_string().into()));
-        Self { console, cookies: BTreeMap::new(), headers: HeaderMap::new() }
+        Self { console, cookies: BTreeMap::new(), headers: HeaderMap::new(), csrf_token: None }
     }
 
     pub async fn signed_in(mut self, email: &str) -> Result<Self> {
@@ -128,16 +129,26 @@ impl Browser {
         Answer::read(self.send("POST", path, body).await?).await
     }
 
+    /// It lasts as long as its cookie, so only the first form needs a page to read it from.
+    async fn csrf_token(&mut self) -> Result<String> {
+        if let Some(token) = &self.csrf_token {
+            return Ok(token.clone());
+        }
+        let token = self.get("/sign-in").await?.hidden("_csrf")?;
+        self.csrf_token = Some(token.clone());
+        Ok(token)
+    }
+
     /// Posts these fields with a valid CSRF token.
     pub async fn submit(&mut self, path: &str, fields: &[(&str, &str)]) -> Result<Answer> {
-        let token = self.get("/sign-in").await?.hidden("_csrf")?;
+        let token = self.csrf_token().await?;
         self.post(path, &[fields, &[("_csrf", &token)]].concat()).await
     }
 
     /// [`Browser::submit`] as a form that sends a file does it.
     pub async fn upload(&self, path: &str, fields: &[(&str, &str)], file: Option<&[u8]>) -> Result<Answer> {
         let mut browser = self.clone();
-        let token = browser.get("/sign-in").await?.hidden("_csrf")?;
+        let token = browser.csrf_token().await?;
         let part = |name: &str, content: &[u8]| {
             [
                 format!("--cut\r\nContent-Disposition: form-data; name={name}\r\n\r\n").as_bytes(),
