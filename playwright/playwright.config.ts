@@ -8,9 +8,25 @@ const onPath = ["chromium-headless-shell", "chromium"]
   .flatMap((program) => directories.map((directory) => join(directory, program)))
   .find(existsSync);
 
+/** These never call the shared demo. They run last, when it has been stopped. */
+const OWN_SERVER = [
+  "all-routes",
+  "capacity",
+  "clusters",
+  "invoice",
+  "journeys/engineer",
+  "journeys/finance",
+  "journeys/new-operator",
+  "journeys/on-call",
+  "journeys/researcher",
+  "spending",
+  "terminal",
+].map((name) => `**/tests/${name}.spec.ts`);
+
 export default defineConfig({
   projects: [
-    { name: "tests", testDir: "tests" },
+    { name: "demo", testDir: "tests", testIgnore: OWN_SERVER },
+    { name: "own-server", testDir: "tests", testMatch: OWN_SERVER },
     { name: "tour", testDir: "tour" },
     { name: "bench", testDir: "bench" },
   ],
@@ -22,7 +38,7 @@ export default defineConfig({
   retries: process.env.CI ? 1 : 0,
   timeout: 120_000,
   expect: { timeout: 30_000 },
-  reporter: "list",
+  reporter: [["list"], ["./support/stop-demo.ts"]],
   use: {
     // Without either, Playwright uses its own download.
     launchOptions: { executablePath: process.env.BERTH_CHROMIUM ?? onPath },

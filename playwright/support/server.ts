@@ -1,4 +1,4 @@
-// Starts `berth-server dev` with the demo for the whole run, and tells the tests where it is.
+// Starts `berth-server dev` with the demo that tests share, and tells them where it is.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -66,11 +66,13 @@ export async function launchWithRateLimits(...more: string[]) {
 }
 
 export default async function start() {
-  const { berth, stop } = await launch();
+  const { berth, stop, server } = await launch();
   if (!berth.identity_provider) {
     await stop();
     throw new Error("berth-server dev has started without its test identity provider, and says why above.");
   }
   process.env.BERTH_READY = JSON.stringify(berth);
+  process.env.BERTH_DEMO_PID = String(server.pid);
+  server.once("exit", () => delete process.env.BERTH_DEMO_PID);
   return stop;
 }
