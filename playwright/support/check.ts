@@ -6,8 +6,17 @@ import { expect, type Page } from "@playwright/test";
 import type * as Axe from "axe-core";
 
 declare const axe: typeof Axe;
+declare const loadAxe: (() => void) | undefined;
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+/**
+ * For a test that checks page after page. The browser is sent an init script once, and can keep its compiled code,
+ * while what is evaluated is sent and compiled anew for each page.
+ */
+export async function keepAxe(page: Page) {
+  await page.addInitScript(`window.loadAxe = () => {\n${AXE}\n};`);
+}
 
 /** Waits for the islands, which change the markup, and gives the page axe. */
 async function prepare(page: Page) {
@@ -16,7 +25,11 @@ async function prepare(page: Page) {
   await expect.poll(() => page.evaluate(awake), { message: "the islands wake", intervals: [25] }).toBe(true);
   // Compiling axe is slow, so it is done once for each page. Evaluating it, unlike
   // a script tag, leaves the page's CSP in force.
-  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(`${AXE};undefined`);
+  const hasAxe = await page.evaluate(() => {
+    if (!("axe" in window) && typeof loadAxe === "function") loadAxe();
+    return "axe" in window;
+  });
+  if (!hasAxe) await page.evaluate(`${AXE};undefined`);
 }
 
 /** The results are summed up in the page, because they are large and slow to send. */

@@ -1,6 +1,6 @@
 // Every route, on a demo that has been given one of everything. These are the longest tests, so their file sorts early.
 
-import { check, fits, picture } from "../support/check";
+import { check, fits, keepAxe, picture } from "../support/check";
 import { expect, withOwnServer } from "../support/fixtures";
 import { furnish } from "../support/furniture";
 import { walk } from "../support/walk";
@@ -13,6 +13,7 @@ test("every route is accessible in light and dark, and fits 390 and 1,440 pixels
 }) => {
   test.setTimeout(1_800_000);
   const furniture = await furnish(page, berth, (number) => `Demo text ${number}`);
+  await keepAxe(page);
   await walk(page, berth, furniture, (kind, isFirst) => check(page, kind, isFirst));
 });
 
