@@ -92,11 +92,40 @@ export async function asOperator(page: Page, berth: Ready, method: string, path:
   expect(answer.ok(), await answer.text()).toBe(true);
 }
 
-/** As `foundOrg`, for a test that orders without paying first. */
-export async function foundInvoicedOrg(page: Page, displayName?: string, berth = ready()) {
-  const org = await foundOrg(page, displayName);
+/** Lets the org order without paying first, and opens its home. */
+export async function billByInvoice(page: Page, org: string, berth = ready()) {
   await asOperator(page, berth, "PUT", `/v1/admin/orgs/${org}/billing`, { kind: "invoiced" });
-  await page.reload();
+  await page.goto(`/orgs/${org}`);
+  await expect(page).toHaveURL(`/orgs/${org}`);
+}
+
+/**
+ * Ends as `foundOrg` and `billByInvoice` do, for a test that is about what comes after. It posts the same forms with
+ * the browser's cookies, and saves drawing their six pages.
+ */
+export async function foundInvoicedOrg(page: Page, displayName = "Test org", berth = ready()) {
+  const org = unique("org");
+  const email = `${org}@example.com`;
+  await page.request.get("/sign-up");
+  const _csrf = (await page.context().cookies()).find(({ name }) => name === "berth_csrf")?.value ?? "";
+  const post = async (path: string, fields: Record<string, string>) => {
+    const answer = await page.request.post(path, { form: { _csrf, ...fields }, maxRedirects: 0 });
+    expect(answer.status(), `${path}: ${await answer.text()}`).toBe(303);
+  };
+  let token = "";
+  const readMail = async () => {
+    const mailbox = await page.request.get("/mailbox", { params: { search: email } });
+    token = (await mailbox.text()).match(/\/sign-up\?token=(\w+)/)?.[1] ?? "";
+    return token;
+  };
+
+  await post("/sign-up", { email });
+  await expect.poll(readMail, { message: `a mail to ${email}`, intervals: [50, 100] }).not.toBe("");
+  await post("/sign-up", { token, display_name: displayName, password: PASSWORD });
+  await post("/new-org", { name: org, display_name: displayName });
+  // This takes the message "Created", which a test would find among its own alerts.
+  await expect(await page.request.get(`/orgs/${org}`)).toBeOK();
+  await billByInvoice(page, org, berth);
   return org;
 }
 

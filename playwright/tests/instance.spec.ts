@@ -2,9 +2,10 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "../support/fixtures";
 import { ready } from "../support/server";
 import {
+  billByInvoice,
   control,
   figure,
-  foundInvoicedOrg,
+  foundOrg,
   goTo,
   OWNER,
   order,
@@ -77,7 +78,7 @@ for (const javaScriptEnabled of [true, false]) {
         if (javaScriptEnabled) return expect(state(page)).toHaveText(word);
         await expect.poll(() => page.reload().then(() => state(page).innerText())).toBe(word);
       };
-      await foundInvoicedOrg(page);
+      await billByInvoice(page, await foundOrg(page));
       await goTo(page, "Catalog");
       await page.locator(".card", { hasText: "h100-1x" }).getByRole("link", { name: "Order" }).click();
       await expect(page.getByRole("radio", { name: "h100-1x" })).toBeChecked();
