@@ -77,11 +77,6 @@ impl Notice {
 }
 
 pub(crate) async fn deliver(iam: Iam, notice: Notice) -> Result<()> {
-    // The page shows all that waits, so a flood of the same notice can be dropped.
-    if iam.shared.limits.notices.check(&serde_json::to_string(&(&notice.readers, &notice.subject))?).is_err()
-    {
-        return Ok(());
-    }
     let mut tx = iam.store.write_as_system("notices").await?;
     for address in notice.file(&mut tx).await? {
         mail::send(
@@ -91,6 +86,12 @@ pub(crate) async fn deliver(iam: Iam, notice: Notice) -> Result<()> {
             format!("{}\n\n{}\n", notice.text, iam.url(&notice.path)),
         )
         .await?;
+    }
+    // The page shows all that waits, so a flood of the same notice can be dropped.
+    // It is counted last, or the retries of one that fails would be taken for a flood.
+    if iam.shared.limits.notices.check(&serde_json::to_string(&(&notice.readers, &notice.subject))?).is_err()
+    {
+        return Ok(());
     }
     tx.commit(Exempt::Bookkeeping, ()).await
 }

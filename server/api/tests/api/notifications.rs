@@ -1,5 +1,6 @@
 //! Notifications, and the preferences that mute their mail.
 
+use berth_iam::notices::{Notice, Topic};
 use berth_lab::{Answer, eventually};
 
 use crate::server::*;
@@ -64,4 +65,22 @@ async fn each_reader_marks_only_their_own_and_sees_none_after_leaving() {
 
     admin.delete("/v1/me/memberships/acme").await.expect(204);
     assert_eq!(admin.get(LIST).await.expect(200).each("id"), [""; 0]);
+}
+
+#[tokio::test]
+async fn failed_deliveries_of_a_notice_are_not_taken_for_a_flood() {
+    let mut settings = berth_lab::WorldSettings { nodes: 0, ..Default::default() };
+    settings.services.rate_limits = true;
+    let server = Server::with(settings).await;
+    // A sequence is not rolled back, so exactly the first ten tries fail.
+    let failing = "create sequence tries; grant usage on sequence tries to public;
+                   alter table notifications add check (subject <> 'Again' or nextval('tries') > 10) not valid";
+    server.sql(failing).await;
+    let mut tx = server.world.services.store.write_as_system("test").await.unwrap();
+    for _ in 0..10 {
+        let notice = Notice::to_operators(Topic::Finance, "Again".into(), "Look.".into(), "/admin".into());
+        notice.send(&mut tx).await.unwrap();
+    }
+    tx.commit(berth_kernel::Exempt::Bookkeeping, ()).await.unwrap();
+    server.world.mailbox.take(berth_lab::OPERATOR_EMAIL, "Again").await.unwrap();
 }
