@@ -70,6 +70,11 @@ async fn a_rotated_key_overlaps_with_a_successor_of_the_same_scope() {
     let second = rotate(&first, json!({})).await;
     let third = rotate(&second, json!({ "overlap_hours": 0 })).await;
     assert!(third["permissions"] == json!(["org.read"]) && third.text("expires_at").starts_with("299"));
+    assert!(rotate(&first, json!({})).await.text("expires_at").starts_with("299"));
+    let lasting = server.create(KEYS, json!({ "name": "lasting" })).await;
+    for _ in 0..2 {
+        assert!(rotate(&lasting, json!({})).await["expires_at"].is_null());
+    }
     let mut statuses = Vec::new();
     for key in [first, second, third] {
         statuses.push(server.holder(key).get(ORG).await.status);
