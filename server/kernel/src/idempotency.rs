@@ -11,7 +11,8 @@ const HEADER: &str = "Idempotency-Key";
 /// A fast hash of these could be guessed from, so they are left out of a request's fingerprint.
 const WEAK_SECRETS: &[&str] = &["password", "code"];
 /// A secret in an answer is always one of these top-level fields, which are not kept.
-const SHOWN_ONCE: &[&str] = &["token", "secret", "device_code", "otpauth_url", "recovery_codes"];
+const SHOWN_ONCE: &[&str] =
+    &["token", "secret", "kubeconfig", "device_code", "otpauth_url", "recovery_codes"];
 
 /// A caller's key, with the request that it was sent for.
 #[derive(Clone, Debug)]

@@ -33,8 +33,10 @@ fn event(second: u8, user: &str, object: Value, status: Value) -> Value {
 #[tokio::test]
 async fn only_the_clusters_present_token_is_heard_and_a_bad_batch_changes_nothing() {
     let server = Server::start().await;
-    let created = async || server.operator.post(SETUP, json!({})).await.expect(201);
-    let (old, new) = (created().await, created().await);
+    let keyed = server.operator.with_header("idempotency-key", "one");
+    let created = async |caller: &Client| caller.post(SETUP, json!({})).await.expect(201);
+    let (old, new, repeat) = (created(&server.operator).await, created(&keyed).await, created(&keyed).await);
+    assert!(repeat["token"].is_null() && repeat["kubeconfig"].is_null(), "{}", repeat.body);
     let (hook, config) = (
         server.stranger.with_token(new.text("token")),
         serde_json::from_str::<Value>(new.text("kubeconfig")).unwrap(),

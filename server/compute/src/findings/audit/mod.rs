@@ -68,13 +68,10 @@ impl Compute {
         .execute(tx.conn())
         .await?;
         let webhook = self.find_audit_webhook(&mut tx, cluster).await?.1;
-        let webhook = tx.commit(Event::new("audit_webhook.create", id, &webhook.cluster), webhook).await?;
         let authority = self.settings().kubernetes.as_ref().map(|_| authority.as_str());
-        Ok(AuditWebhook {
-            kubeconfig: Some(audit_kubeconfig(&url, &token, authority)),
-            token: Some(token),
-            ..webhook
-        })
+        let kubeconfig = Some(audit_kubeconfig(&url, &token, authority));
+        let webhook = AuditWebhook { kubeconfig, token: Some(token), ..webhook };
+        tx.commit(Event::new("audit_webhook.create", id, &webhook.cluster), webhook).await
     }
 
     pub async fn delete_audit_webhook(&self, ctx: &Ctx, cluster: &Ref<ClusterId>) -> Result<()> {
