@@ -28,12 +28,11 @@ pub(crate) const MAX_TOPOLOGY_BYTES: usize = 16 << 20;
 const MAX_DISCARDED_BYTES: usize = 32 * 1024 * 1024;
 pub(crate) const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-async fn caller(services: &Services, headers: &HeaderMap, origin: Origin) -> Result<Ctx, Error> {
-    let caller = match bearer(headers) {
+async fn authenticate(services: &Services, headers: &HeaderMap, origin: Origin) -> Result<Ctx, Error> {
+    match bearer(headers) {
         Ok(Some(token)) => services.iam.authenticate_token(&token, origin).await,
         other => other.map(|_| Ctx::anonymous(origin)),
-    };
-    services.iam.limit_caller(origin, caller.as_ref().ok()).and(caller)
+    }
 }
 
 /// Only an operator can make a replica hold a large body.
@@ -43,7 +42,7 @@ async fn body_limit(services: &Services, request: &Parts) -> usize {
         path if path.ends_with("/topology-imports") => MAX_TOPOLOGY_BYTES,
         _ => return MAX_BODY_BYTES,
     };
-    let caller = caller(services, &request.headers, trace::origin()).await;
+    let caller = authenticate(services, &request.headers, trace::origin()).await;
     if caller.is_ok_and(|ctx| ctx.is_operator()) { large } else { MAX_BODY_BYTES }
 }
 
@@ -58,7 +57,9 @@ pub(crate) async fn admit(
     let body = read_in_time(body, limit).await?;
 
     // Only now, or a slow body would let a request outlast its caller's revocation.
-    let ctx = caller(&services, &parts.headers, trace::origin()).await?;
+    let caller = authenticate(&services, &parts.headers, trace::origin()).await;
+    services.iam.limit_caller(trace::origin(), caller.as_ref().ok())?;
+    let ctx = caller?;
 
     let key = parts.headers.get("idempotency-key").filter(|_| parts.method == Method::POST);
     let target = parts.uri.path_and_query().map_or("", |target| target.as_str());

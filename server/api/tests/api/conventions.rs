@@ -113,6 +113,10 @@ async fn a_flood_is_told_when_to_come_back_and_holds_up_nobody_else() {
     let mut settings = WorldSettings { nodes: 0, ..WorldSettings::default() };
     settings.services.rate_limits = true;
     let server = Server::with(settings).await;
+    // This route looks at its caller twice, and still the whole burst is allowed.
+    for _ in 0..200 {
+        server.stranger.post("/v1/admin/advisories", json!({})).await.expect(401);
+    }
     for _ in 0..10_000 {
         let answer = server.stranger.get("/v1/me").await;
         if answer.status != 401 {
