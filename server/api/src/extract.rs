@@ -173,10 +173,15 @@ fn field_error<E: Display>(error: serde_path_to_error::Error<E>) -> Error {
     let message = error.inner().to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
     let named = |prefix: &str| message.strip_prefix(prefix).and_then(|rest| rest.strip_suffix('`'));
+    // The path of a missing or repeated field ends at the object around it.
+    let inside = |field: &str| match error.path().iter().next() {
+        Some(_) => format!("{}.{field}", error.path()),
+        None => field.to_owned(),
+    };
     let (field, detail) = if let Some(field) = named("missing field `") {
-        (field.to_owned(), "This field is required.".to_owned())
+        (inside(field), "This field is required.".to_owned())
     } else if let Some(field) = named("duplicate field `") {
-        (field.to_owned(), "Send this field only once.".to_owned())
+        (inside(field), "Send this field only once.".to_owned())
     } else if message.starts_with("unknown field") {
         let known = message.rsplit_once("`, expected ").map(|(_, known)| format!(" Expected {known}."));
         (error.path().to_string(), format!("This field is not known.{}", known.unwrap_or_default()))

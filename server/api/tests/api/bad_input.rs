@@ -34,6 +34,8 @@ async fn a_bad_body_is_refused_at_the_field_that_is_wrong() {
         server.owner.send("POST", INSTANCES, *body).await.expect_invalid(field);
     }
     assert!(server.owner.get(INSTANCES).await.each("id").is_empty());
+    let nested = json!({ "tax_rates": [{ "name": "VAT" }] });
+    server.operator.put("/v1/admin/billing", nested).await.expect_invalid("tax_rates[0].percent");
 }
 
 #[tokio::test]
