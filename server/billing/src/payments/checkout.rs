@@ -67,15 +67,24 @@ impl Billing {
             }
         };
         // Two people who pay one invoice get one page, which takes the money once.
-        let open = sqlx::query_scalar!(
-            "select id from payments
+        let open = sqlx::query!(
+            "select id, save_card from payments
              where org_id = $1 and state = 'pending' and kind = 'invoice' and invoice_id = $2 and amount = $3 and url is not null",
             account.org_id.uuid(),
             invoice.map(InvoiceId::uuid),
             amount.decimal(),
         );
-        if let Some(id) = open.fetch_optional(tx.conn()).await? {
-            return tx.commit(Exempt::NoChange, id.into()).await;
+        if let Some(open) = open.fetch_optional(tx.conn()).await? {
+            // The processor was told when the page was made, and a second page could take the money again.
+            if open.save_card != save_card {
+                let saves = if open.save_card { "saves" } else { "does not save" };
+                let detail = format!(
+                    "A checkout that {saves} the card is open for this invoice. \
+                     Ask for the same, or try again when it has expired, within an hour."
+                );
+                return Err(Error::conflict("payment_pending", detail));
+            }
+            return tx.commit(Exempt::NoChange, open.id.into()).await;
         }
         check_rate(&mut tx).await?;
         let new = NewPayment { kind, amount, invoice, description: &description, save_card, method: None };

@@ -134,6 +134,9 @@ async fn two_checkouts_for_one_invoice_are_one() {
     let till = Till::prepaid().await;
     till.charge("90").await;
     till.until_february().await;
-    let body = json!({ "invoice": till.invoices().await[0].id });
+    let invoice = till.invoices().await[0].id;
+    let body = json!({ "invoice": invoice });
     assert_eq!(till.checkout(body.clone()).await.unwrap().url, till.checkout(body).await.unwrap().url);
+    let saving = json!({ "invoice": invoice, "save_card": true });
+    assert_refused(till.checkout(saving).await, "does not save the card");
 }
