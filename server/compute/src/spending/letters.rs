@@ -150,7 +150,12 @@ pub(super) fn for_finance(account: &BillingAccount, stage: Stage, owed: Amount) 
     to_finance(account, format!("{org} is in arrears"), text)
 }
 
-pub(super) fn suspended(account: &BillingAccount, suspended: bool, reason: &str) -> Notice {
+pub(super) fn suspended(
+    account: &BillingAccount,
+    suspended: bool,
+    closing_cancelled: bool,
+    reason: &str,
+) -> Notice {
     let (verb, effect) = if suspended {
         (
             "suspended",
@@ -159,11 +164,13 @@ pub(super) fn suspended(account: &BillingAccount, suspended: bool, reason: &str)
     } else {
         ("restored", "Instances that were stopped stay so until you start them.")
     };
+    let cancelled =
+        if closing_cancelled { " Its closing is cancelled: ask again once it is restored." } else { "" };
     to_org(
         account,
         "billing",
         format!("The operator has {verb} {}", account.org),
-        format!("{effect} The reason given: {reason}"),
+        format!("{effect}{cancelled} The reason given: {reason}"),
     )
 }
 

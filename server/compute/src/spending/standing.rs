@@ -186,15 +186,18 @@ impl Compute {
         (row.suspended_at, row.suspended_for) = suspend.then(|| (tx.now(), reason.to_owned())).unzip();
         row.save(&mut tx).await?;
         // Its owners could not fetch their data.
-        sqlx::query!("delete from closings where org_id = $1 and state = 'waiting'", account.org_id.uuid())
-            .execute(tx.conn())
-            .await?;
+        let waiting = sqlx::query!(
+            "delete from closings where org_id = $1 and state = 'waiting'",
+            account.org_id.uuid()
+        );
+        let closing_cancelled = waiting.execute(tx.conn()).await?.rows_affected() > 0;
         SPENDING.wake(&mut tx, account.org_id).await?;
-        letters::suspended(&account, suspend, reason).send(&mut tx).await?;
+        letters::suspended(&account, suspend, closing_cancelled, reason).send(&mut tx).await?;
         let event =
             Event::new(if suspend { "org.suspend" } else { "org.restore" }, account.org_id, &account.org);
         let standing = standing(&mut tx, &account, None).await?;
-        tx.commit(event.detail(json!({ "reason": reason })), standing).await
+        tx.commit(event.detail(json!({ "reason": reason, "closing_cancelled": closing_cancelled })), standing)
+            .await
     }
 
     /// By name.

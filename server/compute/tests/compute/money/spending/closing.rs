@@ -34,6 +34,14 @@ async fn closing_leaves_time_then_destroys_invoices_refunds_and_lists() {
     let closing = ask(&shop, json!({})).await.unwrap();
     assert_eq!(closing.destroy_at - closing.requested_at, time::Duration::days(30));
     assert_eq!(code(shop.order("new", "h100-1x").await), "org_closing");
+    let reason = || request(json!({ "reason": "Abuse" }));
+    compute.suspend_org(&world.operator, &org, reason()).await.unwrap();
+    assert!(world.mailbox.take(OWNER, "has suspended").await.unwrap().text.contains("closing is cancelled"));
+    let filter = request(json!({ "action": "org.suspend" }));
+    let events = world.services.audit.events(owner, berth_kernel::Scope::Org(&org), &filter, ALL).await;
+    assert_eq!(events.unwrap().items[0].detail["closing_cancelled"], true);
+    compute.restore_org(&world.operator, &org, reason()).await.unwrap();
+    ask(&shop, json!({})).await.unwrap();
     compute.cancel_closing(owner, &org).await.unwrap();
     shop.order("new", "h100-1x").await.unwrap();
     shop.delete("new").await.unwrap();
