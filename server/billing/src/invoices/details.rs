@@ -58,6 +58,15 @@ fn keep_first<K: Ord, V>(found: &mut BTreeMap<K, V>, most: i64) {
     }
 }
 
+/// The typed id of a resource whose usage is on the line, and the name of its type.
+pub fn resource_under(line: &MeteredLine, id: Uuid) -> (String, &'static str) {
+    match line.unit {
+        PriceUnit::GibHour => (VolumeId::from(id).to_string(), "Volume"),
+        _ if line.purchase == Purchase::Reserved => (ReservationId::from(id).to_string(), "Reservation"),
+        PriceUnit::GpuHour | PriceUnit::InstanceHour => (InstanceId::from(id).to_string(), "Instance"),
+    }
+}
+
 impl Billing {
     /// `None` for a line that is not metered. Lines count from 1.
     async fn line(
@@ -103,11 +112,7 @@ impl Billing {
         .await?;
         let Page { items, next_cursor } = paging.page(Vec::from_iter(found), |(id, _)| *id);
         let items = items.into_iter().map(|(id, (name, cost))| LineResource {
-            id: match line.used.unit {
-                PriceUnit::GibHour => VolumeId::from(id).to_string(),
-                _ if line.used.purchase == Purchase::Reserved => ReservationId::from(id).to_string(),
-                _ => InstanceId::from(id).to_string(),
-            },
+            id: resource_under(&line.used, id).0,
             name,
             unit_seconds: cost.unit_seconds,
             amount: cost.precise(),

@@ -15,6 +15,7 @@ use berth_wire::{
 };
 pub(crate) use close::{CLOSINGS, wake_all_behind};
 pub use close::{finish, is_finished};
+pub use details::resource_under;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sqlx::types::Json;

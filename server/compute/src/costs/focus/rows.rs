@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use berth_billing::{rating::Cost, reports::hours};
-use berth_types::{Amount, InstanceId, ReservationId, VolumeId, month_start, next_month_start, rfc3339};
+use berth_billing::{invoices::resource_under, rating::Cost, reports::hours};
+use berth_types::{Amount, month_start, next_month_start, rfc3339};
 use berth_wire::{
     catalog::{PriceUnit, Purchase},
     invoices::{Invoice, InvoiceKind, InvoiceLine, LineKind, MeteredLine, TaxLine},
@@ -133,15 +133,7 @@ impl Row {
     pub(super) fn usage(invoice: &Invoice, line: &InvoiceLine, used: &Used<'_>) -> Self {
         let row = Self::of_line(invoice, line, "Usage", used.cost.precise()).during(used.from, used.to);
         let Some(metered) = &line.metered else { return row };
-        let (id, kind) = match metered.unit {
-            PriceUnit::GibHour => (VolumeId::from(used.resource).to_string(), "Volume"),
-            _ if metered.purchase == Purchase::Reserved => {
-                (ReservationId::from(used.resource).to_string(), "Reservation")
-            }
-            PriceUnit::GpuHour | PriceUnit::InstanceHour => {
-                (InstanceId::from(used.resource).to_string(), "Instance")
-            }
-        };
+        let (id, kind) = resource_under(metered, used.resource);
         // FOCUS wants these costs to be exactly the price times the quantity that it is shown.
         let quantity = hours(used.cost.unit_seconds).rounded(9);
         let at = |price: Amount| Amount::from(price.decimal() * quantity.decimal()).rounded(15);
