@@ -1,12 +1,11 @@
 //! From metered seconds to money. Compute runs the [`meter`] in the transaction that changes an instance's
 //! state. Everything that shows a cost prices those intervals with [`rating::rate`], and money moves only in
-//! the [`ledger`].
+//! the `ledger`.
 
 pub mod accounts;
 pub mod contracts;
 pub mod downtime;
 pub mod invoices;
-pub mod ledger;
 pub mod load;
 pub mod meter;
 pub mod payments;
@@ -15,6 +14,7 @@ pub mod reports;
 pub mod together;
 
 mod invariants;
+mod ledger;
 mod lines;
 mod sla;
 
@@ -45,7 +45,7 @@ impl Billing {
         contracts::start(self, tasks);
         invoices::start(self, tasks);
         reports::start(self, tasks);
-        payments::start(self, tasks).await?;
+        payments::start(self, tasks);
         meter::start_month_ends(&self.store, tasks).await
     }
 }

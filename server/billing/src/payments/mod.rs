@@ -39,13 +39,12 @@ use crate::{
 const PAYMENTS: Queue = Queue { name: "payments", concurrency: 4 };
 const SYSTEM: &str = "payments";
 
-pub(crate) async fn start(billing: &Billing, tasks: &Tasks) -> Result<()> {
+pub(crate) fn start(billing: &Billing, tasks: &Tasks) {
     COLLECTIONS.reconcile(tasks, billing, collect::step);
     PAYMENTS.reconcile(tasks, billing, sync::step);
     comparison::COMPARISONS.reconcile(tasks, billing, comparison::step);
     outbox::deliver(tasks, billing, profile::detach);
     tasks.every("payment comparison", Duration::from_mins(5), billing, comparison::start_if_due);
-    Ok(())
 }
 
 /// Has automatic top-up look at the transaction's org again, as it must when the org's hourly rate changes.
