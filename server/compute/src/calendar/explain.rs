@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use berth_catalog::{offerings, regions};
+use berth_iam::orgs;
 use berth_kernel::{Ctx, Error, Permission, Result, Scope};
 use berth_planner::{Need, Obstacle, Purpose, Rank, packing::Mix};
-use berth_types::{OfferingId, OrgId, Ref, rfc3339};
+use berth_types::{OfferingId, Ref, rfc3339};
 use berth_wire::{
     capacity::{self, Candidate, ObstacleCount, Placement, PlacementQuery},
     catalog::Purchase,
@@ -102,14 +103,7 @@ impl Compute {
                 Some(regions::find(&mut tx, region).await.map_err(|error| error.in_field("region"))?.id);
         }
         if let Some(org) = &query.org {
-            let found = sqlx::query_scalar!(
-                r#"select id as "id: OrgId" from orgs where id = $1 or name = $2"#,
-                org.uuid(),
-                org.name()
-            );
-            request
-                .orgs
-                .push(found.fetch_optional(tx.conn()).await?.ok_or(Error::NotFound("org").in_field("org"))?);
+            request.orgs.push(orgs::id_of(&mut tx, org).await.map_err(|error| error.in_field("org"))?);
         }
 
         let picture = self.latest_calendar(&mut tx).await?;
