@@ -58,7 +58,12 @@ struct Progress {
 impl Compute {
     pub async fn invoice_focus(&self, ctx: &Ctx, org: &Ref<OrgId>, id: InvoiceId) -> Result<Export> {
         let mut tx = self.store.read(ctx, Permission::BillingRead, Scope::Org(org)).await?;
-        let invoice = invoices::find(&mut tx, id).await?;
+        let mut invoice = invoices::find(&mut tx, id).await?;
+        drop(tx);
+        // FOCUS wants a provider on every row.
+        if invoice.content.seller.legal_name.is_none() {
+            invoice.content.seller.legal_name = self.iam.fresh_branding().await?.brand.name.parse().ok();
+        }
         let usage = invoice.content.lines.iter().enumerate().filter(|(_, line)| line.kind == LineKind::Usage);
         let places = usage.filter_map(|(place, line)| {
             let used = line.metered.as_ref()?;

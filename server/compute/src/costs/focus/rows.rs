@@ -54,7 +54,7 @@ impl Row {
 
     fn new(invoice: &Invoice, category: &str, description: &str, amount: Amount) -> Self {
         let content = &invoice.content;
-        let seller = content.seller.legal_name.as_ref().map_or("Berth", |name| name.as_str());
+        let seller = content.seller.legal_name.as_ref().map_or("", |name| name.as_str());
         // A credit note corrects a closed period from the one in which it is issued.
         let corrected_at = invoice.issued_at.filter(|_| invoice.kind == InvoiceKind::CreditNote);
         let month = month_start(corrected_at.unwrap_or(content.period_start));

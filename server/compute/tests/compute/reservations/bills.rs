@@ -109,9 +109,11 @@ async fn a_shortfall_is_not_charged_and_earns_a_share_of_the_rest_of_its_month()
         (group.name.unwrap(), group.amount.to_string()),
         ("owner@acme.example".to_owned(), "660.000000".to_owned())
     );
+    world.services.iam.set_brand(operator, request(json!({ "name": "Nord" }))).await.unwrap();
     let focus: Vec<u8> =
         compute.invoice_focus(owner, org, invoice.id).await.unwrap().chunks.try_concat().await.unwrap();
     let focus = String::from_utf8(focus).unwrap();
+    assert!(focus.contains(",Nord,Nord,Nord,"), "{focus}");
     assert!(
         focus.contains(&format!("{id},all,Reservation,lab-1")) && focus.contains(",564.000000,"),
         "{focus}"
