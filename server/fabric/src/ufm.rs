@@ -1,13 +1,14 @@
 //! Where a fabric's UFM is, and how to sign in to it.
 
-use berth_kernel::{Ctx, Error, OnConstraint, Result, egress::trust::checked_pin};
+use berth_kernel::{
+    Ctx, Error, OnConstraint, Result,
+    egress::{appliance::check_login, trust::checked_pin},
+};
 use berth_types::{FabricId, Ref};
 use berth_wire::fabric::{SetUfm, SubnetManagerKind, Ufm};
 use serde_json::json;
 
 use crate::{Fabrics, UfmAccess, rounds, service::RECONCILER};
-
-const MAX_PASSWORD_BYTES: usize = 256;
 
 impl Fabrics {
     /// Berth calls it at once, and the fabric then shows whether that worked.
@@ -15,15 +16,10 @@ impl Fabrics {
         let (mut tx, fabric) = self.manage(ctx, fabric).await?;
         fabric.require(SubnetManagerKind::Ufm)?;
         let certificate_sha256 = checked_pin(request.certificate_sha256.as_deref())?;
+        check_login(&request.url, &request.password)?;
         let url = request.url.as_str().trim_end_matches('/');
-        let Some(host) = url.strip_prefix("https://") else {
-            return Err(Error::invalid("url", "Use https, or the password would travel in the clear."));
-        };
-        if host.contains(['/', '?', '#']) {
+        if url.strip_prefix("https://").is_none_or(|host| host.contains(['/', '?', '#'])) {
             return Err(Error::invalid("url", "Give only its origin, such as https://ufm.example.com."));
-        }
-        if !(1..=MAX_PASSWORD_BYTES).contains(&request.password.expose().len()) {
-            return Err(Error::invalid("password", format!("Use from 1 to {MAX_PASSWORD_BYTES} bytes.")));
         }
         let ufm = Ufm { url: url.to_owned(), username: request.username.to_string(), certificate_sha256 };
         sqlx::query!(

@@ -6,6 +6,7 @@ use std::{error::Error, sync::Arc, time::Duration};
 use berth_fleet::power::BmcAccess;
 use berth_kernel::egress::{
     self,
+    appliance::{self, MAX_QUOTED_CHARS},
     trust::{Roots, Trust},
 };
 use berth_types::printable;
@@ -19,7 +20,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: usize = 1024 * 1024;
 const MAX_REDIRECTS: usize = 3;
-const MAX_QUOTED_CHARS: usize = 200;
 
 pub(crate) struct Connection<'a> {
     bmc: &'a BmcAccess,
@@ -39,15 +39,11 @@ impl<'a> Connection<'a> {
         if url.scheme() == "http" && bmc.certificate_sha256.is_some() {
             return Err("The BMC has a pinned certificate, so its URL must begin with https.".into());
         }
-        // This installs the provider.
         let builder = egress::client().connect_timeout(CONNECT_TIMEOUT).timeout(REQUEST_TIMEOUT);
-        let unready = |error: &dyn Error| format!("TLS could not be set up: {error}.");
-        let trust =
-            Trust::new(bmc.certificate_sha256.clone(), roots.clone()).map_err(|error| unready(&error))?;
-        let config = trust.config().map_err(|error| unready(&error))?;
         // Some firmware reads header names only in their usual case.
-        let builder = builder.tls_backend_preconfigured(config).http1_title_case_headers();
-        Ok(Self { bmc, url, client: builder.build().map_err(|error| unready(&error))?, trust })
+        let builder = builder.http1_title_case_headers();
+        let (client, trust) = Trust::client(builder, bmc.certificate_sha256.clone(), roots.clone())?;
+        Ok(Self { bmc, url, client, trust })
     }
 
     /// As the operator gave it.
@@ -79,11 +75,8 @@ impl<'a> Connection<'a> {
         self.call(self.resolve(link)?, Some(body)).await.map(drop)
     }
 
-    /// The BMC's own words, made fit for an error: one short line, without the password.
     pub(crate) fn quote(&self, text: &str) -> String {
-        let password = self.bmc.password.expose();
-        let text = if password.is_empty() { text.to_owned() } else { text.replace(password, "…") };
-        printable(&text.split_whitespace().collect::<Vec<_>>().join(" "), MAX_QUOTED_CHARS)
+        appliance::quote(text, &self.bmc.password)
     }
 
     fn path(&self, url: &Url) -> String {
@@ -125,14 +118,9 @@ impl<'a> Connection<'a> {
     }
 
     async fn body(&self, mut response: Response) -> Result<Vec<u8>, String> {
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_ANSWER_BYTES {
-                return Err(format!("The BMC's answer at {} is over 1 MiB.", self.path(response.url())));
-            }
-        }
-        Ok(body)
+        let body = egress::body_within(&mut response, MAX_ANSWER_BYTES).await;
+        body.map_err(|error| self.unreachable(&error))?
+            .ok_or_else(|| format!("The BMC's answer at {} is over 1 MiB.", self.path(response.url())))
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> String {

@@ -4,7 +4,7 @@ use std::{error::Error, sync::Arc, time::Duration};
 
 use berth_fabric::UfmAccess;
 use berth_kernel::egress::{
-    self,
+    self, appliance,
     trust::{Roots, Trust},
 };
 use berth_types::printable;
@@ -14,7 +14,6 @@ use serde_json::Value;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: usize = 32 << 20;
-const MAX_QUOTED_CHARS: usize = 200;
 
 pub(crate) struct Connection<'a> {
     access: &'a UfmAccess,
@@ -25,11 +24,8 @@ pub(crate) struct Connection<'a> {
 impl<'a> Connection<'a> {
     pub(crate) fn new(access: &'a UfmAccess, roots: &Arc<Roots>) -> Result<Self, String> {
         let builder = egress::client().timeout(REQUEST_TIMEOUT);
-        let unready = |error: &dyn Error| format!("TLS could not be set up: {error}.");
-        let trust =
-            Trust::new(access.certificate_sha256.clone(), roots.clone()).map_err(|error| unready(&error))?;
-        let builder = builder.tls_backend_preconfigured(trust.config().map_err(|error| unready(&error))?);
-        Ok(Self { access, client: builder.build().map_err(|error| unready(&error))?, trust })
+        let (client, trust) = Trust::client(builder, access.certificate_sha256.clone(), roots.clone())?;
+        Ok(Self { access, client, trust })
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, resource: &str) -> Result<T, String> {
@@ -49,20 +45,16 @@ impl<'a> Connection<'a> {
             request = request.json(body);
         }
         let sent = request.basic_auth(username, Some(password.expose())).send().await;
-        let (mut response, mut answer) = (sent.map_err(|error| self.unreachable(&error))?, Vec::new());
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
-            answer.extend_from_slice(&chunk);
-            if answer.len() > MAX_ANSWER_BYTES {
-                return Err(format!("UFM's answer is over {} MiB.", MAX_ANSWER_BYTES >> 20));
-            }
-        }
+        let mut response = sent.map_err(|error| self.unreachable(&error))?;
+        let answer = egress::body_within(&mut response, MAX_ANSWER_BYTES)
+            .await
+            .map_err(|error| self.unreachable(&error))?
+            .ok_or_else(|| format!("UFM's answer is over {} MiB.", MAX_ANSWER_BYTES >> 20))?;
         match response.status() {
             status if status.is_success() => Ok(answer),
             StatusCode::UNAUTHORIZED => Err("UFM refused the user name or the password.".to_owned()),
             status => {
-                let said = String::from_utf8_lossy(&answer).replace(password.expose(), "…");
-                let said =
-                    printable(&said.split_whitespace().collect::<Vec<_>>().join(" "), MAX_QUOTED_CHARS);
+                let said = appliance::quote(&String::from_utf8_lossy(&answer), password);
                 Err(format!("UFM answered {status} to {method} {}: {said}", printable(resource, 40)))
             }
         }

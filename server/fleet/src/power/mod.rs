@@ -8,7 +8,7 @@ use std::{collections::HashMap, time::Duration};
 use async_trait::async_trait;
 use berth_kernel::{
     Ctx, Error, Exempt, OnConstraint, Permission, Result, Scope, Tasks, Tx, WriteTx,
-    egress::trust::checked_pin,
+    egress::{appliance::check_login, trust::checked_pin},
     work::{Next, Queue},
 };
 use berth_types::{NodeId, Ref, Secret, printable};
@@ -22,7 +22,6 @@ use crate::{Fleet, holds, nodes::NodeKey};
 const POWER: Queue = Queue { name: "power", concurrency: 16 };
 const WHILE_SWITCHING: Duration = Duration::from_millis(500);
 const AFTER_FAILURE: Duration = Duration::from_secs(10);
-const MAX_PASSWORD_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct BmcAccess {
@@ -77,12 +76,7 @@ impl Fleet {
     pub async fn set_bmc(&self, ctx: &Ctx, node: &Ref<NodeId>, request: SetBmc) -> Result<Bmc> {
         let (mut tx, node) = self.manage(ctx, node).await?;
         let pin = checked_pin(request.certificate_sha256.as_deref())?;
-        if !request.url.as_str().to_ascii_lowercase().starts_with("https://") {
-            return Err(Error::invalid("url", "Use https, or the password would travel in the clear."));
-        }
-        if !(1..=MAX_PASSWORD_BYTES).contains(&request.password.expose().len()) {
-            return Err(Error::invalid("password", format!("Use from 1 to {MAX_PASSWORD_BYTES} bytes.")));
-        }
+        check_login(&request.url, &request.password)?;
         sqlx::query!(
             "insert into bmcs (node_id, url, username, password, certificate_sha256) values ($1, $2, $3, $4::bytea, $5)
              on conflict (node_id) do update

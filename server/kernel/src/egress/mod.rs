@@ -3,6 +3,7 @@
 //! The guard sits in the resolver, so the address that it passes is the one that is dialled, and a
 //! name cannot answer differently the second time. Redirects and proxies are not used.
 
+pub mod appliance;
 pub mod trust;
 
 mod guard;
@@ -85,12 +86,8 @@ impl Egress {
         let request = reqwest::Request::try_from(request)?;
         let mut response = self.client_for(request.url()).await?.execute(request).await?;
         let mut answer = head_of(&response);
-        while let Some(chunk) = response.chunk().await? {
-            answer.body_mut().extend_from_slice(&chunk);
-            if answer.body().len() > max_bytes {
-                return Err(format!("its answer is over {} MiB", max_bytes >> 20).into());
-            }
-        }
+        let body = body_within(&mut response, max_bytes).await?;
+        *answer.body_mut() = body.ok_or_else(|| format!("its answer is over {} MiB", max_bytes >> 20))?;
         Ok(answer)
     }
 
@@ -142,6 +139,21 @@ fn head_of(response: &reqwest::Response) -> http::Response<Vec<u8>> {
     let mut answer = http::Response::new(Vec::new());
     (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
     answer
+}
+
+/// `None` as soon as it is over `max_bytes`.
+pub async fn body_within(
+    response: &mut reqwest::Response,
+    max_bytes: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > max_bytes {
+            return Ok(None);
+        }
+    }
+    Ok(Some(body))
 }
 
 /// A client that follows no redirect and takes no proxy from the environment.

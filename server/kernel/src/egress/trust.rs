@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use reqwest::{Client, ClientBuilder};
 use rustls::{
     ClientConfig, DigitallySignedStruct, Error, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
@@ -36,14 +37,26 @@ pub fn checked_pin(typed: Option<&str>) -> crate::Result<Option<String>> {
 }
 
 impl Trust {
-    /// [`super::client`] must have been called, which installs the provider.
-    pub fn new(pin: Option<String>, roots: Arc<Roots>) -> Result<Arc<Self>, Error> {
+    /// Finishes a builder from [`super::client`], which has installed the provider. An error is a sentence for the operator.
+    pub fn client(
+        builder: ClientBuilder,
+        pin: Option<String>,
+        roots: Arc<Roots>,
+    ) -> Result<(Client, Arc<Self>), String> {
+        let unready = |error: &dyn std::error::Error| format!("TLS could not be set up: {error}.");
+        let trust = Self::new(pin, roots).map_err(|error| unready(&error))?;
+        let config = trust.config().map_err(|error| unready(&error))?;
+        let client = builder.tls_backend_preconfigured(config).build().map_err(|error| unready(&error))?;
+        Ok((client, trust))
+    }
+
+    fn new(pin: Option<String>, roots: Arc<Roots>) -> Result<Arc<Self>, Error> {
         let provider = CryptoProvider::get_default().cloned();
         let provider = provider.ok_or_else(|| Error::General("it has no provider".to_owned()))?;
         Ok(Arc::new(Self { pin, roots, provider, refused: OnceLock::new() }))
     }
 
-    pub fn config(self: &Arc<Self>) -> Result<ClientConfig, Error> {
+    fn config(self: &Arc<Self>) -> Result<ClientConfig, Error> {
         let builder = ClientConfig::builder_with_provider(self.provider.clone())
             .with_safe_default_protocol_versions()?;
         Ok(builder.dangerous().with_custom_certificate_verifier(self.clone()).with_no_client_auth())
