@@ -93,7 +93,7 @@ impl Fabrics {
         if used.execute(tx.conn()).await.on_constraint("fabric_agents_key", taken)?.rows_affected() == 0 {
             return Err(UNKNOWN_TOKEN);
         }
-        let fingerprint: String = key.fingerprint().iter().map(|byte| format!("{byte:02x}")).collect();
+        let fingerprint = hex::encode(key.fingerprint());
         tx.commit(fabric.event("fabric.enrol_agent").detail(json!({ "key_sha256": fingerprint })), ())
             .await?;
         Ok(AgentIdentity { fabric: fabric.name, certificate_pem, authority_pem })

@@ -39,7 +39,7 @@ pub fn digest(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();
     let hash = ring::digest::digest(&SHA256, sorted.to_string().as_bytes());
-    hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&hash.as_ref()[..16])
 }
 
 /// Those of its fields that it has.

@@ -34,8 +34,7 @@ pub fn attachments() -> ApiResource {
 
 /// The name says all that it holds, since a VLAN's number is used on many fabrics.
 pub fn attachment_name(vlan: &Vlan) -> String {
-    let interface: String = vlan.interface.bytes().map(|byte| format!("{byte:02x}")).collect();
-    format!("vlan-{}-{interface}", vlan.id)
+    format!("vlan-{}-{}", vlan.id, hex::encode(&vlan.interface))
 }
 
 /// For Multus, with the `vlan` and `whereabouts` plugins.
