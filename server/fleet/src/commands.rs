@@ -34,7 +34,7 @@ pub struct Command {
     /// Counts from 1, and rises when a failed command is run again.
     pub attempt: i32,
     pub kind: CommandKind,
-    /// Of a wipe. None means all that no pod holds.
+    /// Of a wipe. An empty list means all that no pod holds.
     pub devices: Vec<String>,
     /// Of a partition.
     pub slices: Vec<Placement>,
