@@ -300,7 +300,3 @@ pub(crate) fn membership(grant: &Grant) -> Membership {
         support: grant.support,
     }
 }
-
-pub(crate) fn origin_of(ctx: &Ctx) -> Origin {
-    ctx.origin().unwrap_or_else(|| Origin::new(None))
-}

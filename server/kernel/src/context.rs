@@ -202,6 +202,11 @@ impl Ctx {
         self.origin
     }
 
+    /// A call that no request is behind gets a new id each time, and no address.
+    pub fn origin_or_new(&self) -> Origin {
+        self.origin.unwrap_or_else(|| Origin::new(None))
+    }
+
     pub fn operator(&self) -> Option<Operator> {
         self.identity.operator
     }

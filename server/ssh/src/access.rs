@@ -43,7 +43,7 @@ impl Visit {
         input: BoxStream<'static, Input>,
     ) -> Result<BoxStream<'static, Output>> {
         let (iam, compute) = (&self.services.iam, &self.services.compute);
-        iam.limit_caller(self.ctx.origin().unwrap_or_else(|| Origin::new(None)), Some(&self.ctx))?;
+        iam.limit_caller(self.ctx.origin_or_new(), Some(&self.ctx))?;
         compute.open_session(&iam.renew(&self.ctx).await?, &self.path, &program, input).await
     }
 

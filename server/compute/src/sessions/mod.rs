@@ -4,7 +4,7 @@ mod logs;
 
 use std::time::Duration;
 
-use berth_kernel::{Ctx, Error, Event, Exempt, Origin, Permission, Result, Scope, Signal, audit::Renew};
+use berth_kernel::{Ctx, Error, Event, Exempt, Permission, Result, Scope, Signal, audit::Renew};
 use berth_types::{InstanceId, OrgId, RequestId, printable};
 use berth_wire::compute::InstanceState;
 use futures::{StreamExt, channel::mpsc, stream, stream::BoxStream};
@@ -85,7 +85,7 @@ impl Compute {
         let mut tx = self.store.write(ctx, Permission::InstanceManage, Scope::Org(&path.org)).await?;
         let (instance, org) = (instances::find(&mut tx, path).await?, tx.org()?.into());
         // Its target is the connection, or a script's would crowd the instance's timeline.
-        let connection = ctx.origin().unwrap_or_else(|| Origin::new(None)).request_id;
+        let connection = ctx.origin_or_new().request_id;
         let detail = json!({ "instance_id": instance.id, "project": instance.project });
         tx.commit(Event::new("instance.connect", connection, &instance.name).detail(detail), ()).await?;
         Ok(InstancePath { org, project: instance.project_id.into(), instance: instance.id.into() })

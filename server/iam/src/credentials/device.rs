@@ -9,7 +9,6 @@ use time::Duration;
 use super::{Draft, Witness};
 use crate::{
     Iam,
-    authenticate::origin_of,
     one_time::keyed_by,
     people::users::{self, own_event},
 };
@@ -39,7 +38,7 @@ async fn waiting(tx: &mut Tx, typed: &str) -> Result<Device> {
 impl Iam {
     pub async fn start_device(&self, ctx: &Ctx, request: StartDevice) -> Result<DeviceCode> {
         self.limit_costly(ctx)?;
-        let ip = origin_of(ctx).ip.map(|ip| ip.to_string());
+        let ip = ctx.origin_or_new().ip.map(|ip| ip.to_string());
         let mut tx = self.shared.verifier.write(&keyed_by(ctx, ip.as_deref().unwrap_or_default())).await?;
         let half = || {
             [(); 4]
@@ -120,7 +119,7 @@ impl Iam {
         let (email, witness) =
             (users::find(&mut tx, user).await?.email, Witness::inherited(&mut tx, user, maker).await?);
         let orgs = users::orgs_reached(&mut tx, user, witness.confined_to).await?;
-        tx.act_as(&self.shared.verifier, self.newcomer(user, &email, origin_of(ctx)));
+        tx.act_as(&self.shared.verifier, self.newcomer(user, &email, ctx.origin_or_new()));
         let token = Draft::new(TokenKind::Device, code.name, witness)
             .lasting(TOKEN_LIFETIME)
             .mint(&mut tx, user.into())

@@ -11,9 +11,7 @@ use serde_json::{Value, json};
 use time::Duration;
 
 use super::{Draft, Witness, tokens::Holder};
-use crate::{
-    Iam, access::service_accounts, authenticate::origin_of, one_time::keyed_by, orgs, outside::Claims,
-};
+use crate::{Iam, access::service_accounts, one_time::keyed_by, orgs, outside::Claims};
 
 const LIFETIME: Duration = Duration::HOUR;
 const MAX_TRUSTS: i64 = 50;
@@ -201,7 +199,7 @@ impl Iam {
         };
         let mut tx = self.shared.verifier.write(&keyed_by(ctx, token.expose())).await?;
         let actor = Actor::ServiceAccount { id: account.id, name: account.name };
-        tx.act_as(&self.shared.verifier, self.without_grants(actor, origin_of(ctx)));
+        tx.act_as(&self.shared.verifier, self.without_grants(actor, ctx.origin_or_new()));
         let draft = Draft {
             trust: Some(trust.id),
             ..Draft::new(TokenKind::Workload, &trust.name, Witness::default())

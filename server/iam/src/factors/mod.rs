@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::{
     Iam,
-    authenticate::{Presented, is_challenged, origin_of, own_orgs},
+    authenticate::{Presented, is_challenged, own_orgs},
     people::users::{self, own_event},
 };
 
@@ -184,7 +184,7 @@ impl Iam {
             drop(tx);
             let email = ctx.actor().name().unwrap_or_default();
             self.record_refusal(
-                &Ctx::anonymous(origin_of(ctx)),
+                &Ctx::anonymous(ctx.origin_or_new()),
                 Some(user),
                 email,
                 "wrong second factor or password",

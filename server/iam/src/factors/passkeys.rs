@@ -11,7 +11,7 @@ use webauthn_rs::prelude::{Passkey, PublicKeyCredential, Webauthn, WebauthnBuild
 use super::{Marker, Proof, wrong};
 use crate::{
     Iam,
-    authenticate::{Presented, origin_of},
+    authenticate::Presented,
     credentials::Witness,
     one_time::{self, Issued, Purpose},
 };
@@ -130,7 +130,8 @@ impl Iam {
             self.record_refusal(ctx, None, "unknown", "a passkey was not accepted").await?;
             return Err(wrong(&Proof::Passkey { ceremony, answer }));
         };
-        let tx = self.shared.verifier.write(&self.authenticate_user(user, origin_of(ctx)).await?).await?;
+        let tx =
+            self.shared.verifier.write(&self.authenticate_user(user, ctx.origin_or_new()).await?).await?;
         self.open_session(tx, "passkey", user_agent, Witness { second_factor: true, ..Witness::just_now() })
             .await
     }

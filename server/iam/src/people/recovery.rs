@@ -9,9 +9,7 @@ use super::{
     users::{self, own_event},
 };
 use crate::{
-    Iam,
-    authenticate::origin_of,
-    factors,
+    Iam, factors,
     one_time::{self, Issued, Purpose, keyed_by},
 };
 
@@ -30,7 +28,7 @@ impl Iam {
         let (user, email) = link.and_then(|link| link.user.zip(link.email)).ok_or_else(dead_link)?;
         tx.lock_one(user).await?;
         one_time::redeem::<()>(&mut tx, Purpose::Reset, &request.token).await?.ok_or_else(dead_link)?;
-        tx.act_as(&self.shared.verifier, self.newcomer(user, &email, origin_of(ctx)));
+        tx.act_as(&self.shared.verifier, self.newcomer(user, &email, ctx.origin_or_new()));
         set_password(&mut tx, user, &hash).await?;
         users::end_credentials(&mut tx, user).await?;
         users::warn(&mut tx, &email, PASSWORD_CHANGED).await?;

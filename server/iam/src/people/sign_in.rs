@@ -12,7 +12,6 @@ use time::Duration;
 use super::users::{self, own_event};
 use crate::{
     Iam,
-    authenticate::origin_of,
     credentials::{Draft, Witness},
     factors::{self, Proof},
 };
@@ -61,7 +60,7 @@ impl Iam {
 
     /// Opens the user's own transaction. Until then it does the same work whether or not the address has an account.
     async fn check_password(&self, ctx: &Ctx, request: &SignIn) -> Result<WriteTx> {
-        let (origin, email) = (origin_of(ctx), request.email.as_str());
+        let (origin, email) = (ctx.origin_or_new(), request.email.as_str());
         let account = sqlx::query!(
             r#"select id as "id?: UserId", password_hash, key as "key!"
                from lower($1) key left join users on lower(email) = key"#,

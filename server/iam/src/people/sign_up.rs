@@ -14,7 +14,6 @@ use super::{
 use crate::{
     Iam,
     access::invitations,
-    authenticate::origin_of,
     notices::{Notice, Readers, Topic},
     one_time::{self, Purpose, keyed_by},
 };
@@ -109,7 +108,7 @@ impl Iam {
         let mut tx = self.shared.verifier.write(&keyed).await?;
         let invitee = invitee?;
         let (email, purpose) = (invitee.email.as_str(), invitee.purpose);
-        tx.act_as(&self.shared.verifier, self.newcomer(id, email, origin_of(ctx)));
+        tx.act_as(&self.shared.verifier, self.newcomer(id, email, ctx.origin_or_new()));
 
         let standing = match purpose {
             Some(Purpose::Welcome) => Standing::Active,

@@ -15,7 +15,6 @@ use super::{claims::Person, domains::org_of_domain, providers::Stored};
 use crate::{
     Iam,
     access::members,
-    authenticate::origin_of,
     credentials::Witness,
     people::{
         standing_of_newcomer,
@@ -49,13 +48,15 @@ impl Iam {
             Some(user) => {
                 tx.act_as(
                     &self.shared.verifier,
-                    linking.cloned().unwrap_or_else(|| self.newcomer(user.id, &user.email, origin_of(ctx))),
+                    linking
+                        .cloned()
+                        .unwrap_or_else(|| self.newcomer(user.id, &user.email, ctx.origin_or_new())),
                 );
                 user
             }
             None => {
                 let (id, email) = (UserId::generate(), arrival.vouched_address(&mut tx).await?);
-                tx.act_as(&self.shared.verifier, self.newcomer(id, email.as_str(), origin_of(ctx)));
+                tx.act_as(&self.shared.verifier, self.newcomer(id, email.as_str(), ctx.origin_or_new()));
                 arrival.create_account(&mut tx, id, email).await?
             }
         };

@@ -200,7 +200,7 @@ impl Compute {
 /// Its target is the request, or these would crowd the cluster's timeline.
 fn request_event(action: &'static str, ctx: &Ctx, cluster: &Row, mut detail: Value) -> Event {
     detail["cluster_id"] = json!(cluster.id);
-    let request = ctx.origin().unwrap_or_else(|| Origin::new(None)).request_id;
+    let request = ctx.origin_or_new().request_id;
     Event::new(action, request, &cluster.name).detail(detail)
 }
 
