@@ -1,9 +1,13 @@
 //! A file's size, owner, mode and times, as SFTP sends and changes them.
 
 use std::{
+    ffi::{CString, c_char, c_int, c_long},
     fs::{self, File, FileTimes, Metadata, Permissions},
     io,
-    os::unix::fs::{MetadataExt, PermissionsExt, chown},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{MetadataExt, PermissionsExt, chown},
+    },
     path::Path,
     time::{Duration, UNIX_EPOCH},
 };
@@ -66,16 +70,13 @@ impl Changes {
 
     /// `open` is the file if the client has it open, which it may have although its mode now forbids that.
     pub fn apply(&self, path: &Path, open: Option<&File>) -> io::Result<()> {
-        let file = |write: bool| {
-            open.map_or_else(|| File::options().read(!write).write(write).open(path), File::try_clone)
-        };
         if let Some(size) = self.size {
-            file(true)?.set_len(size)?;
+            open.map_or_else(|| File::options().write(true).open(path), File::try_clone)?.set_len(size)?;
         }
         if let Some((accessed, modified)) = self.times {
             let time = |seconds: u32| UNIX_EPOCH + Duration::from_secs(seconds.into());
-            file(false)?
-                .set_times(FileTimes::new().set_accessed(time(accessed)).set_modified(time(modified)))?;
+            let times = FileTimes::new().set_accessed(time(accessed)).set_modified(time(modified));
+            open.map_or_else(|| set_times(path, accessed, modified), |file| file.set_times(times))?;
         }
         if let Some(mode) = self.mode.map(Permissions::from_mode) {
             open.map_or_else(
@@ -87,12 +88,41 @@ impl Changes {
     }
 }
 
+/// Opening the file would fail if it is unreadable, and block if it is a FIFO.
+#[expect(unsafe_code, reason = "the standard library sets times only on an open file")]
+fn set_times(path: &Path, accessed: u32, modified: u32) -> io::Result<()> {
+    unsafe extern "C" {
+        fn utime(path: *const c_char, times: *const [c_long; 2]) -> c_int;
+    }
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    let times = [accessed, modified].map(c_long::from);
+    // SAFETY: both outlive the call, the path ends in a NUL, and a `utimbuf` is two longs on 64-bit systems.
+    let status = unsafe { utime(path.as_ptr(), &times) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 #[cfg(test)]
 mod tests {
+    use std::os::unix::net::UnixListener;
+
+    use super::*;
+
+    #[test]
+    fn times_are_set_on_a_file_that_cannot_be_opened() {
+        // Not even root can open a socket.
+        let path = std::env::temp_dir().join(format!("berth-times-{}", std::process::id()));
+        drop(UnixListener::bind(&path).unwrap());
+        let changes = Changes { size: None, owner: None, mode: None, times: Some((1000, 2000)) };
+        let (applied, file) = (changes.apply(&path, None), fs::metadata(&path).unwrap());
+        fs::remove_file(&path).unwrap();
+        applied.unwrap();
+        assert_eq!((file.atime(), file.mtime()), (1000, 2000));
+    }
+
     #[test]
     fn dates_count_leap_years() {
         assert_eq!(
-            [0, 1_709_208_000, 1_798_761_599].map(super::date),
+            [0, 1_709_208_000, 1_798_761_599].map(date),
             ["Jan  1  1970", "Feb 29  2024", "Dec 31  2026"]
         );
     }
