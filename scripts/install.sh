@@ -72,9 +72,12 @@ apt_unpack() {
   (cd "$tools/$package" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb .) && link "$tools/$package/$directory" "$@"
 }
 
+postgres_programs=(postgres initdb psql pg_dump pg_restore)
+
 # Whether a directory holds a whole Postgres of version 15 or later.
 postgres_fits() {
-  [ -x "$1/postgres" ] && [ -x "$1/initdb" ] && [ -x "$1/psql" ] || return 1
+  local program
+  for program in "${postgres_programs[@]}"; do [ -x "$1/$program" ] || return 1; done
   [ "$("$1/postgres" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/')" -ge 15 ] || return 1
   # Some distributions package the extensions apart.
   [ ! -x "$1/pg_config" ] || [ -f "$("$1/pg_config" --sharedir)/extension/btree_gist.control" ]
@@ -82,15 +85,17 @@ postgres_fits() {
 
 install_postgres() {
   local directory
-  for directory in "$tools/bin" "$(dirname "$(command -v postgres || echo /)")" /usr/lib/postgresql/*/bin \
+  # Missing links are made to the Postgres that is linked already, since its data may fit no other.
+  for directory in "$tools/bin" "$(dirname "$(readlink "$tools/bin/postgres" || echo /)")" \
+    "$(dirname "$(command -v postgres || echo /)")" /usr/lib/postgresql/*/bin \
     /usr/pgsql-*/bin /opt/homebrew/opt/postgresql*/bin /usr/local/opt/postgresql*/bin; do
     if postgres_fits "$directory"; then
-      [ "$directory" = "$tools/bin" ] || link "$directory" postgres initdb psql
+      [ "$directory" = "$tools/bin" ] || link "$directory" "${postgres_programs[@]}"
       return
     fi
   done
   conda_install postgres 'postgresql=18' || fail "Could not install Postgres. Install version 15 or later yourself."
-  link "$tools/postgres/bin" postgres initdb psql
+  link "$tools/postgres/bin" "${postgres_programs[@]}"
 }
 
 install_kubernetes() {
@@ -317,6 +322,6 @@ for part; do
     tofu) install_tofu ;;
     poppler) install_poppler ;;
     focus) install_focus ;;
-    *) fail "Unknown part '$part'. The parts are postgres, kubernetes, wasm, linters, playwright, provider, python, chromium, node, infiniband, slurm, registry, helm, checkers, neighbours, fonts, go, tofu, poppler and focus." ;;
+    *) fail "Unknown part '$part'. The parts are postgres, kubernetes, wasm, linters, playwright, provider, python, chromium, node, wrk, infiniband, slurm, registry, helm, checkers, neighbours, fonts, go, tofu, poppler and focus." ;;
   esac
 done
