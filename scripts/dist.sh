@@ -12,7 +12,8 @@ squeeze=gzip format=xz
 version=$("$programs/berth-server" --version | cut -d' ' -f2)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-mkdir -p "$out"
+mkdir -p "$out" "$scratch/stripped"
+install -s "$programs"/{berth-server,berth-agent,berth} "$scratch/stripped"
 
 # Everything but a program goes under the same name in the tarball and in the server's package.
 share() {
@@ -21,11 +22,11 @@ share() {
 }
 
 tarball() {
-  local name program
+  local name
   name=berth-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)
   share "$scratch/$name"
   cp LICENSE "$scratch/$name"
-  for program in berth-server berth-agent berth; do install -s "$programs/$program" "$scratch/$name"; done
+  ln "$scratch"/stripped/* "$scratch/$name"
   [ ! -f "$programs/terraform-provider-berth" ] || install "$programs/terraform-provider-berth" "$scratch/$name"
   tar --create --use-compress-program "$squeeze" --directory "$scratch" --file "$out/$name.tar.gz" "$name"
 }
@@ -33,7 +34,8 @@ tarball() {
 # package NAME PROGRAM DESCRIPTION [MORE LINES OF ITS CONTROL FILE]
 package() {
   local name=$1 root=$scratch/$1 libraries
-  install -D -s "$programs/$2" "$root/usr/bin/$2"
+  mkdir -p "$root/usr/bin"
+  ln "$scratch/stripped/$2" "$root/usr/bin"
   install -D -m 644 LICENSE "$root/usr/share/doc/$name/copyright"
   mkdir -p "$root/DEBIAN" "$scratch/debian"
   if [ -f "deploy/debian/$name.service" ]; then
