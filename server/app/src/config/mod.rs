@@ -378,6 +378,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_variable_is_text_where_its_setting_is() {
+        let read = |variables: &[(&str, &str)]| {
+            let variables =
+                variables.iter().map(|&(key, value)| (format!("BERTH_SERVER_{key}"), value.to_owned()));
+            source::read::<Config>(None, variables)
+        };
+        let config = read(&[
+            ("CLUSTERS__EAST__CONTEXT", "007"),
+            ("CLUSTERS__WEST__CONTEXT", "true"),
+            ("SUPPORT_HOURS", "7"),
+        ])
+        .unwrap();
+        let contexts = Vec::from_iter(config.clusters.values().map(|cluster| cluster.context.as_deref()));
+        assert_eq!((contexts, config.support_hours), (vec![Some("007"), Some("true")], 7));
+        let refusal = read(&[("SUPPORT_HOURS", "true")]).unwrap_err().to_string();
+        assert!(refusal.starts_with("support_hours (from BERTH_SERVER_SUPPORT_HOURS)"), "{refusal}");
+    }
+
+    #[test]
     fn blocked_networks_of_either_family_lose_their_host_bits() {
         let networks = |text: &str| Networks::try_from(text.to_owned()).map(|networks| networks.0);
         assert_eq!(

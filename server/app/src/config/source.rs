@@ -1,7 +1,7 @@
 //! Reading settings from a TOML file with environment variables laid over it. Errors name the key,
 //! and never quote a line, which could hold a password.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{collections::HashMap, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
@@ -25,6 +25,7 @@ pub fn read<T: DeserializeOwned>(
         None => Table::new(),
     };
     let mut overridden = Vec::<(String, String)>::new();
+    let mut guessed = HashMap::new();
     for (variable, value) in variables {
         let Some(key) = variable.strip_prefix(PREFIX).map(|name| name.to_lowercase().replace(DOT, "."))
         else {
@@ -33,7 +34,10 @@ pub fn read<T: DeserializeOwned>(
         let (key, value) = match key.strip_suffix(FROM_FILE).filter(|key| SECRETS.contains(key)) {
             Some(key) => (key.to_owned(), read_secret(Path::new(&value)).with_context(|| variable.clone())?),
             None if SECRETS.contains(&&*key) => (key, value.into()),
-            None => (key, typed(value)),
+            None => {
+                guessed.insert(key.clone(), value.clone());
+                (key, typed(value))
+            }
         };
         if let Some((_, other)) = overridden.iter().find(|(known, _)| *known == key) {
             bail!("{key}: Set either {other} or {variable}.");
@@ -41,12 +45,21 @@ pub fn read<T: DeserializeOwned>(
         set(&mut table, &key, value).with_context(|| variable.clone())?;
         overridden.push((key, variable));
     }
-    serde_path_to_error::deserialize(table).map_err(|error| {
-        let key = error.path().to_string();
+    loop {
+        let error = match serde_path_to_error::deserialize(table.clone()) {
+            Ok(settings) => return Ok(settings),
+            Err(error) => error,
+        };
+        let (key, message) = (error.path().to_string(), error.inner().message());
+        // A variable has no quotes, so only its setting can say that `2024` or `true` is text.
+        if let Some(text) = guessed.remove(&key).filter(|_| message.starts_with("invalid type")) {
+            set(&mut table, &key, text.into())?;
+            continue;
+        }
         let variable = overridden.iter().find(|(overridden, _)| overridden.starts_with(&key));
         let origin = variable.map(|(_, variable)| format!(" (from {variable})")).unwrap_or_default();
-        anyhow!("{key}{origin}: {}", error.inner().message().replace("unknown field", "unknown setting"))
-    })
+        bail!("{key}{origin}: {}", message.replace("unknown field", "unknown setting"));
+    }
 }
 
 /// Without a byte-order mark. An error names the file.
