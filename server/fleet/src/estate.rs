@@ -80,7 +80,7 @@ pub(crate) async fn add_rack(
 pub(crate) async fn rack_near(tx: &mut WriteTx, pool: PoolId, name: &str) -> Result<RackId> {
     let found = sqlx::query!(
         r#"select r.id as "region: RegionId", r.name, r.display_name,
-                  (select id from sites where name = r.name) as "site: SiteId",
+                  (select id from sites where name = r.name and region_id = r.id) as "site: SiteId",
                   (select k.id from racks k join sites s on s.id = site_id
                    where s.region_id = r.id and k.name = $2 order by k.id limit 1) as "rack: RackId"
            from pools p join regions r on r.id = region_id where p.id = $1"#,
@@ -91,7 +91,17 @@ pub(crate) async fn rack_near(tx: &mut WriteTx, pool: PoolId, name: &str) -> Res
     let site = match (found.rack, found.site) {
         (Some(rack), _) => return Ok(rack),
         (None, Some(site)) => site,
-        (None, None) => add_site(tx, found.region, &found.name, &found.display_name).await?,
+        (None, None) => match add_site(tx, found.region, &found.name, &found.display_name).await {
+            Err(Error::Taken(_)) => {
+                let detail = format!(
+                    "The site {} is in another region than the pool. Create the rack {name} in a site of the \
+                     pool's region, then enrol again.",
+                    found.name
+                );
+                return Err(Error::invalid("rack", detail));
+            }
+            added => added?,
+        },
     };
     add_rack(tx, site, name, name).await
 }

@@ -4,14 +4,16 @@ use std::os::unix::fs::PermissionsExt;
 
 use berth_agent::{Error, Identity};
 use berth_agent_proto::v1::EnrolRequest;
+use berth_catalog::{Catalog, CatalogSettings};
 use berth_wire::{PageQuery, fleet::HoldKind};
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, KeyPair};
+use serde_json::json;
 use tokio::time::timeout;
 use tonic::{Code, transport};
 
 use crate::{
     agent::{BareStream, Machine, client, enrol},
-    site::{PATIENCE, Site, ctx, fleet_on},
+    site::{PATIENCE, Site, ctx, fleet_on, from},
 };
 
 async fn usable_tokens(site: &Site) -> usize {
@@ -51,6 +53,20 @@ async fn a_token_is_withdrawn_by_deleting_it_or_by_making_another() {
 
     site.fleet.delete_enrolment(&ctx(), second.id).await.unwrap();
     assert!(matches!(enrol(&replica, second.token.unwrap().expose()).await, Err(Error::Refused(_))));
+}
+
+#[tokio::test]
+async fn a_new_rack_does_not_go_into_a_site_of_another_region() {
+    let site = Site::new().await;
+    let settings = CatalogSettings { currency: from(json!("USD")), clusters: from(json!([])) };
+    let catalog = Catalog::new(site.store.clone(), settings);
+    catalog.create_region(&ctx(), from(json!({ "name": "lab-2" }))).await.unwrap();
+    site.fleet.create_site(&ctx(), from(json!({ "name": "lab-1", "region": "lab-2" }))).await.unwrap();
+    let request = from(json!({ "node": "n1", "pool": "h100", "rack": "r1" }));
+    let token = site.fleet.create_enrolment(&ctx(), request).await.unwrap().token.unwrap();
+    let error = enrol(&site.replica().await, token.expose()).await.unwrap_err();
+    assert!(error.to_string().contains("in another region"), "{error}");
+    assert_eq!(usable_tokens(&site).await, 1);
 }
 
 #[tokio::test]
