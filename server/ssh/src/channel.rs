@@ -1,7 +1,6 @@
 //! Carrying a command's output to its channel.
 
 use berth_compute::orchestrator::Output;
-use berth_kernel::Error;
 use futures::{StreamExt, stream::BoxStream};
 use russh::{ChannelWriteHalf, server::Msg};
 
@@ -11,19 +10,11 @@ const BROKEN: u32 = 255;
 
 /// A `forwarded` channel has only data.
 pub(crate) async fn carry(
-    opened: Result<BoxStream<'static, Output>, Error>,
+    opened: Result<BoxStream<'static, Output>, String>,
     channel: ChannelWriteHalf<Msg>,
     forwarded: bool,
 ) -> Result<(), russh::Error> {
-    let mut outputs = opened.unwrap_or_else(|error| {
-        let reason = if let Error::Internal(cause) = &error {
-            tracing::error!(%cause, "could not open a session");
-            "Something went wrong on the server.".to_owned()
-        } else {
-            error.to_string()
-        };
-        futures::stream::iter([Output::Broken(reason)]).boxed()
-    });
+    let mut outputs = opened.unwrap_or_else(|reason| futures::stream::iter([Output::Broken(reason)]).boxed());
     while let Some(output) = outputs.next().await {
         match output {
             Output::Stdout(data) => channel.data_bytes(data).await?,

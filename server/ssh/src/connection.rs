@@ -71,7 +71,11 @@ impl Connection {
         let program = program(line.terminal.clone());
         let forwarded = matches!(program, Program::Tcp { .. } | Program::Unix { .. });
         let input = UnboundedReceiverStream::new(queue).map(|(input, _share)| input).boxed();
-        let task = async move { carry(visit.open(program, input).await, output, forwarded).await };
+        let request_id = self.origin.request_id;
+        let task = async move {
+            let opened = visit.open(program, input).await;
+            carry(opened.map_err(|error| error.into_problem(request_id).detail), output, forwarded).await
+        };
         line.task = Some(AbortOnDropHandle::new(tokio::spawn(task.in_current_span())));
         true
     }
@@ -83,6 +87,12 @@ impl Connection {
         self.channels.get(&id).map(|line| line.input.send((input, share)));
         Ok(())
     }
+}
+
+/// For a fault of the server's during a sign-in. A rejection would tell the client that its key is wrong.
+fn hang_up(fault: berth_kernel::Error) -> Error {
+    tracing::error!(%fault, "could not check a sign-in");
+    Error::Disconnect
 }
 
 fn answer(session: &mut Session, id: ChannelId, granted: bool) -> Result<(), Error> {
@@ -100,14 +110,20 @@ impl Handler for Connection {
     async fn auth_publickey_offered(&mut self, user: &str, offer: PublicKeyOffer<'_>) -> Result<Auth, Error> {
         let iam = &self.services.iam;
         let worth_asking = access::path(user).is_some() && iam.limit_address(self.origin).is_ok();
-        let known = worth_asking && iam.knows_ssh_key(offer.public_key).await.unwrap_or(false);
+        let known = worth_asking && iam.knows_ssh_key(offer.public_key).await.map_err(hang_up)?;
         Ok(if known { Auth::Accept } else { Auth::reject() })
     }
 
     async fn auth_publickey(&mut self, user: &str, key: VerifiedPublicKey<'_>) -> Result<Auth, Error> {
-        let visit = Visit::begin(&self.services, key.public_key, user, self.origin).await;
-        self.visit = visit.inspect_err(|refusal| tracing::info!(?user, %refusal, "refused")).ok();
-        let Some(visit) = self.visit.clone() else { return Ok(Auth::reject()) };
+        let visit = match Visit::begin(&self.services, key.public_key, user, self.origin).await {
+            Ok(visit) => visit,
+            Err(fault) if fault.status() >= 500 => return Err(hang_up(fault)),
+            Err(refusal) => {
+                tracing::info!(?user, %refusal, "refused");
+                return Ok(Auth::reject());
+            }
+        };
+        self.visit = Some(visit.clone());
         tracing::info!(user, "signed in");
         self.signed_in.take().map(|signed_in| signed_in.send(visit).ok());
         Ok(Auth::Accept)

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use berth_lab::{RealNode, ScratchDir, eventually, free_port};
 use nix::sys::signal::Signal;
 use serde_json::json;
+use sqlx::{Connection, Executor, PgConnection};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     process::Child,
@@ -33,6 +34,7 @@ async fn a_tenant_works_in_an_instance_and_only_its_members_get_in() {
     a_web_server_is_reached_by_forwarding_and_by_its_link(&owner, &outsider).await;
     a_lost_terminal_is_hung_up(&owner).await;
     only_members_get_in(&dev, &owner, &outsider).await;
+    a_fault_of_the_database_is_not_blamed_on_the_key(&dev, &owner).await;
     disks_outlast_a_stop_and_a_volume_outlasts_its_instance(&owner).await;
     assert_doctor_is_content(&dev);
     assert!(dev.process.end(Signal::SIGINT).success());
@@ -152,6 +154,15 @@ async fn only_members_get_in(dev: &Dev, owner: &Worker, outsider: &Worker) {
     assert_refused().await;
     let audited = owner.api.get("/v1/orgs/acme/audit-events?action=instance.connect").await.expect(200);
     assert!(audited.body.to_string().contains(me.text("id")));
+}
+
+async fn a_fault_of_the_database_is_not_blamed_on_the_key(dev: &Dev, owner: &Worker) {
+    let mut database = PgConnection::connect(dev.ready["database_url"].as_str().unwrap()).await.unwrap();
+    database.execute("alter table tokens rename fingerprint to hidden").await.unwrap();
+    let failed = owner.ssh("true").output().await.unwrap();
+    database.execute("alter table tokens rename hidden to fingerprint").await.unwrap();
+    assert_eq!(failed.status.code(), Some(255));
+    assert!(!String::from_utf8_lossy(&failed.stderr).contains("Permission denied"), "{failed:?}");
 }
 
 async fn disks_outlast_a_stop_and_a_volume_outlasts_its_instance(owner: &Worker) {
