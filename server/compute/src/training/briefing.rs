@@ -45,12 +45,19 @@ fn ssh_key(tx: &Tx, cluster: &Row, purpose: &str) -> Result<(File, String)> {
     Ok((File::private(private.as_str()), key.public_key().to_openssh().map_err(Error::internal)?))
 }
 
+/// Patterns for `CLUSTER-RANK` with `end` after it. They cover every rank, since a member never gets a newer copy of its
+/// `ssh_config`. OpenSSH has no pattern for a digit, so all else that a name can hold is ruled out.
+fn member_patterns(cluster: &str, end: &str) -> String {
+    let ranks = ["?", "??", "???"].map(|rank| format!("{cluster}-{rank}{end}"));
+    let others = ('a'..='z').chain(['-']).map(|other| format!("!{cluster}-*{other}*{end}"));
+    Vec::from_iter(ranks.into_iter().chain(others)).join(",")
+}
+
 /// The port and the key's place are those of the members' first process.
-fn ssh_config(cluster: &Row) -> String {
-    let names = |end: &str| ["?", "??", "???"].map(|rank| format!("{}-{rank}{end}", cluster.name)).join(" ");
-    let (short, long) = (names(""), names(".instances"));
+fn ssh_config(cluster: &str) -> String {
+    let (short, long) = (member_patterns(cluster, ""), member_patterns(cluster, ".instances"));
     format!(
-        "Host {short}\n  HostName %h.instances\nHost {short} {long}\n  Port 2222\n  HostKeyAlias cluster\n  \
+        "Match host {short}\n  HostName %h.instances\nMatch host {long}\n  Port 2222\n  HostKeyAlias cluster\n  \
          IdentityFile /tmp/.berth-cluster/ssh_key\n  UserKnownHostsFile {CLUSTER_FILES}/known_hosts\n"
     )
 }
@@ -69,7 +76,7 @@ pub(super) async fn files(tx: &mut Tx, cluster: &Row, members: &[Member]) -> Res
         ("env", File::public(format!("export NNODES={nodes} PET_NNODES={nodes} WORLD_SIZE={gpus}\n"))),
         (RUN_NUMBER, File::public(run)),
         (CHECKED, File::public(if cluster.is_tested() { "yes" } else { "" })),
-        (SSH_CONFIG, File::public(ssh_config(cluster))),
+        (SSH_CONFIG, File::public(ssh_config(cluster.name.as_str()))),
         ("ssh_key", own_key),
         ("ssh_host_key", host_key),
         ("authorized_keys", File::public(format!("{authorized}\n"))),
@@ -113,4 +120,32 @@ pub(super) async fn bring_up_to_date(compute: &Compute, cluster: &Row, members: 
         .execute(tx.conn())
         .await?;
     tx.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::Rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, process::Command};
+
+    use berth_lab::{ScratchDir, find_program, or_skip};
+
+    #[test]
+    fn only_members_get_the_clusters_ssh_settings() {
+        let Some(ssh) = or_skip(find_program("ssh")) else { return };
+        let dir = ScratchDir::new().unwrap();
+        let config = dir.path().join("ssh_config");
+        fs::write(&config, super::ssh_config("train")).unwrap();
+        let assert_reaches = |name: &str, host: &str, port: u16| {
+            let shown = Command::new(&ssh).arg("-G").arg("-F").arg(&config).arg(name).output().unwrap();
+            let shown = String::from_utf8(shown.stdout).unwrap();
+            for line in [format!("hostname {host}"), format!("port {port}")] {
+                assert!(shown.lines().any(|shown| shown == line), "{name} lacks {line}: {shown}");
+            }
+        };
+        assert_reaches("train-0", "train-0.instances", 2222);
+        assert_reaches("train-511", "train-511.instances", 2222);
+        assert_reaches("train-12.instances", "train-12.instances", 2222);
+        for other in ["train-db", "train-db.instances", "train-1a", "train-1-2"] {
+            assert_reaches(other, other, 22);
+        }
+    }
 }
