@@ -175,7 +175,12 @@ pub(super) async fn run(
                     }
                 }
             }
-            Output::Exit(code) => return Ok(Some(code)),
+            Output::Exit(code) => {
+                if !line.is_empty() {
+                    each_line(&String::from_utf8_lossy(&line));
+                }
+                return Ok(Some(code));
+            }
             Output::Broken(reason) => return Err(Error::internal(reason)),
         }
     }

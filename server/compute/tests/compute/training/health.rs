@@ -69,7 +69,7 @@ async fn what_cannot_run_is_skipped_and_a_member_with_rdma_must_be_able_to_lock_
     assert_eq!([result(&cluster, "nccl"), result(&cluster, "locked_memory")], [skipped; 2]);
     assert_eq!(shop.workload_of(&memory, 0).await.contents.member.unwrap().rdma, Some(("rdma/ib".into(), 8)));
 
-    memory.answer_commands(false, "8192\n");
+    memory.answer_commands(false, "8192");
     shop.resize(json!({ "nodes": 2 })).await.unwrap();
     let same = shop.until_cluster(&world, Running).await;
     assert_eq!((same.nodes, same.runs), (1, 1));
