@@ -28,6 +28,9 @@ const PATIENCE: Duration = Duration::from_secs(45);
 pub(super) const POLL: Duration = Duration::from_secs(2);
 /// A number follows it.
 const UNFINISHED: &str = "Seconds without an end: ";
+/// Every run bootstraps over a socket, so only these say what carries the data.
+const OVER_TCP: [&str; 2] = ["Using network Socket", "via NET/Socket"];
+const BANDWIDTH: &str = "# Avg bus bandwidth";
 
 /// It runs on rank 0, and first waits until each member's name resolves and its SSH server answers.
 const SCRIPT: &str = r#". ./env
@@ -42,8 +45,11 @@ mpirun --allow-run-as-root --hostfile hostfile -np "$WORLD_SIZE" -x NCCL_DEBUG=I
   all_reduce_perf -b 1G -e 4G -f 2 -g 1"#;
 
 /// A script that starts `script` in the background, unless `directory` shows that this has been done. Once that has ended,
-/// it gives its output and its exit code. Until then it prints [`UNFINISHED`].
+/// it gives its exit code and what [`Report`] needs of its output. Until then it prints [`UNFINISHED`].
+///
+/// The whole output can be many megabytes, and Kubernetes drops what is unread when a command ends.
 fn in_background(directory: &str, script: &str) -> String {
+    let [network, route] = OVER_TCP;
     format!(
         r#"own='{directory}'
 if [ ! -d "$own" ]; then
@@ -57,7 +63,9 @@ if [ ! -d "$own" ]; then
   ) &
 fi
 if [ -s "$own/code" ]; then
-  cat "$own/log"
+  grep -a -m 1 -e '{network}' -e '{route}' "$own/log"
+  grep -a '^{BANDWIDTH}' "$own/log"
+  tail -n 20 "$own/log"
   exit "$(cat "$own/code")"
 fi
 echo "{UNFINISHED}$(($(date +%s) - $(cat "$own/started")))"
@@ -79,11 +87,8 @@ impl Report {
         if let Some(seconds) = line.strip_prefix(UNFINISHED) {
             self.unfinished_after = Some(Duration::from_secs(seconds.parse().unwrap_or(0)));
         }
-        // Every run bootstraps over a socket, so only these say what carries the data.
-        self.over_tcp |= line.contains("Using network Socket") || line.contains("via NET/Socket");
-        if let Some((_, figure)) =
-            line.strip_prefix("# Avg bus bandwidth").and_then(|rest| rest.split_once(':'))
-        {
+        self.over_tcp |= OVER_TCP.iter().any(|sign| line.contains(sign));
+        if let Some((_, figure)) = line.strip_prefix(BANDWIDTH).and_then(|rest| rest.split_once(':')) {
             self.gb_per_second = figure.trim().parse().ok().filter(|figure: &f64| figure.is_finite());
         }
         if line.contains(char::is_alphanumeric) {
@@ -141,7 +146,13 @@ pub(super) async fn test(
 
 #[cfg(test)]
 mod tests {
-    use std::{env, fs, process::Command, time::Instant};
+    use std::{
+        fs,
+        process::{Command, Output},
+        time::Instant,
+    };
+
+    use berth_lab::ScratchDir;
 
     use super::*;
 
@@ -169,25 +180,44 @@ mod tests {
         );
     }
 
+    fn look(script: &str) -> Output {
+        Command::new("sh").arg("-c").arg(script).output().unwrap()
+    }
+
+    /// For a script that fails.
+    fn until_ended(script: &str) -> Output {
+        let began = Instant::now();
+        while look(script).status.success() {
+            assert!(began.elapsed() < PATIENCE, "it has not ended");
+        }
+        look(script)
+    }
+
+    #[test]
+    fn of_a_long_output_only_what_matters_is_sent() {
+        let dir = ScratchDir::new().unwrap();
+        let long = "echo via NET/Socket; seq 9999; echo '# Avg bus bandwidth : 5'; seq 9999; exit 3";
+        let ended = until_ended(&in_background(dir.path().join("a").to_str().unwrap(), long));
+        let (sent, mut report) = (String::from_utf8(ended.stdout).unwrap(), Report::default());
+        sent.lines().for_each(|line| report.read(line));
+        assert_eq!((report.over_tcp, report.gb_per_second, &*report.last_line), (true, Some(5.0), "9999"));
+        assert!(sent.len() < 1000);
+    }
+
     #[test]
     fn a_test_outlasts_the_looks_at_it_and_is_started_once() {
-        let directory = env::temp_dir().join(format!("berth-nccl-{}", uuid::Uuid::now_v7()));
+        let dir = ScratchDir::new().unwrap();
+        let directory = dir.path().join("a");
         let held = r#"echo begun; until [ -e "$own/go" ] || [ ! -d "$own" ]; do sleep 0.05; done; exit 3"#;
         let script = in_background(directory.to_str().unwrap(), held);
-        let look = || Command::new("sh").arg("-c").arg(&script).output().unwrap();
         for _ in 0..2 {
             let mut report = Report::default();
-            report.read(String::from_utf8(look().stdout).unwrap().trim_end());
+            report.read(String::from_utf8(look(&script).stdout).unwrap().trim_end());
             assert!(report.unfinished_after.is_some_and(|time| time < LIMIT), "{report:?}");
         }
         fs::write(directory.join("go"), "").unwrap();
-        let released = Instant::now();
-        while look().status.success() {
-            assert!(released.elapsed() < PATIENCE, "it has not ended");
-        }
-        let ended = look();
+        let ended = until_ended(&script);
         assert_eq!(ended.status.code(), Some(3));
         assert_eq!(String::from_utf8(ended.stdout).unwrap(), "begun\n");
-        fs::remove_dir_all(&directory).unwrap();
     }
 }
