@@ -41,24 +41,31 @@ while read -r host _; do
   tries=0
   until ssh -n -o BatchMode=yes "$host" true; do [ $((tries += 1)) -lt 60 ] || exit 1; sleep 1; done
 done <hostfile
-mpirun --allow-run-as-root --hostfile hostfile -np "$WORLD_SIZE" -x NCCL_DEBUG=INFO -x NCCL_DEBUG_SUBSYS=INIT,NET \
+exec mpirun --allow-run-as-root --hostfile hostfile -np "$WORLD_SIZE" -x NCCL_DEBUG=INFO -x NCCL_DEBUG_SUBSYS=INIT,NET \
   all_reduce_perf -b 1G -e 4G -f 2 -g 1"#;
 
 /// A script that starts `script` in the background, unless `directory` shows that this has been done. Once that has ended,
 /// it gives its exit code and what [`Report`] needs of its output. Until then it prints [`UNFINISHED`].
 ///
+/// A run in a directory beside this one is ended first, since it may still have the GPUs.
 /// The whole output can be many megabytes, and Kubernetes drops what is unread when a command ends.
 fn in_background(directory: &str, script: &str) -> String {
     let [network, route] = OVER_TCP;
     format!(
         r#"own='{directory}'
 if [ ! -d "$own" ]; then
-  mkdir "$own" && date +%s >"$own/started" || exit
+  mkdir -p "$own" && date +%s >"$own/started" || exit
   (
     exec </dev/null >"$own/log" 2>&1
+    for earlier in "${{own%/*}}"/*; do
+      [ -s "$earlier/pid" ] && [ ! -s "$earlier/code" ] && kill "$(cat "$earlier/pid")" || continue
+      while [ -d "$earlier" ] && [ ! -s "$earlier/code" ]; do sleep 1; done
+    done
     (
       {script}
-    )
+    ) &
+    echo $! >"$own/pid"
+    wait $!
     echo $? >"$own/code"
   ) &
 fi
@@ -130,7 +137,7 @@ pub(super) async fn test(
     }
     let settings = settings::at(&mut compute.store.read_as_system(RECONCILER).await?, node).await?;
     // If any member gets a new workload, the test starts again.
-    let directory = format!("/tmp/.berth-nccl-{}", BASE64_URL_SAFE_NO_PAD.encode(digest_of(members)));
+    let directory = format!("/tmp/.berth-nccl/run-{}", BASE64_URL_SAFE_NO_PAD.encode(digest_of(members)));
     let script = in_background(&directory, &format!("cd {CLUSTER_FILES}\n{SCRIPT}"));
     let mut report = Report::default();
     let run = health::run(compute, cluster, first, &script, true, |line| report.read(line));
@@ -202,6 +209,19 @@ mod tests {
         sent.lines().for_each(|line| report.read(line));
         assert_eq!((report.over_tcp, report.gb_per_second, &*report.last_line), (true, Some(5.0), "9999"));
         assert!(sent.len() < 1000);
+    }
+
+    #[test]
+    fn a_new_test_ends_the_one_before_it() {
+        let dir = ScratchDir::new().unwrap();
+        let script =
+            |name: &str, script: &str| in_background(dir.path().join(name).to_str().unwrap(), script);
+        let (first, began) = (script("a", r#"while [ -d "$own" ]; do sleep 0.05; done"#), Instant::now());
+        while !fs::metadata(dir.path().join("a/pid")).is_ok_and(|file| file.len() > 0) {
+            assert!(look(&first).status.success() && began.elapsed() < PATIENCE, "it has not started");
+        }
+        assert_eq!(until_ended(&script("b", "exit 3")).status.code(), Some(3));
+        assert_eq!(look(&first).status.code(), Some(143));
     }
 
     #[test]
