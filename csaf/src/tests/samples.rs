@@ -1,10 +1,14 @@
 //! NVIDIA's own bulletins, where `../shared/samples` has them.
 
+use std::io::Write;
+
 use super::*;
 
 fn sample(id: u32) -> Option<Bulletin> {
     let path = format!("{}/../../shared/samples/csaf/{id}.json", env!("CARGO_MANIFEST_DIR"));
-    let file = std::fs::read(&path).inspect_err(|_| eprintln!("skipped: there is no {path}")).ok()?;
+    // The test harness would swallow `eprintln!`.
+    let skip = |_: &_| drop(writeln!(std::io::stderr(), "skipped: there is no {path}"));
+    let file = std::fs::read(&path).inspect_err(skip).ok()?;
     Some(read(&file).unwrap())
 }
 

@@ -7,7 +7,7 @@ use axum::{
     extract::State,
     http::{StatusCode, Uri},
 };
-use berth_lab::{OPERATOR_EMAIL, WorldSettings, eventually};
+use berth_lab::{OPERATOR_EMAIL, WorldSettings, eventually, or_skip_even_in_ci};
 use tokio::sync::Mutex;
 
 use crate::{routes::*, server::*};
@@ -87,7 +87,9 @@ async fn nvidias_bulletins_are_judged_by_the_time_that_the_import_answers() {
         (5857, [2, 0, 0]),
     ] {
         let path = format!("{}/../../../shared/samples/csaf/{name}.json", env!("CARGO_MANIFEST_DIR"));
-        let Ok(file) = std::fs::read(&path) else { return eprintln!("skipped: there is no {path}") };
+        let file =
+            std::fs::read(&path).map_err(|error| std::io::Error::other(format!("{path}: {error}")).into());
+        let Some(file) = or_skip_even_in_ci(file) else { return };
         let advisory = server.operator.send("POST", ADVISORIES, file).await.expect(201);
         assert_eq!(exposure(&server, advisory.text("id")).await, expected, "{name}");
     }
