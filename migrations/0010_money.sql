@@ -130,13 +130,19 @@ create trigger append_only before update or delete or truncate on ledger_posting
 call protect_tenant_table('ledger_entries', operators => true);
 call protect_tenant_table('ledger_postings', operators => true);
 
-create function book_sum(org uuid, of_book text) returns numeric language sql stable
+-- These sums are in PL/pgSQL, which keeps its plans. A function in SQL is planned anew for each statement that calls it.
+-- A kept plan must not scan the ledger because it was small once.
+create function book_sum(org uuid, of_book text) returns numeric language plpgsql stable set enable_seqscan = off as $$
+begin
     return (select coalesce(sum(amount), 0) from ledger_postings where org_id = org and book = of_book);
+end $$;
 
 -- What is left to pay of an invoice.
-create function invoice_due(invoice uuid) returns numeric language sql stable
+create function invoice_due(invoice uuid) returns numeric language plpgsql stable set enable_seqscan = off as $$
+begin
     return (select coalesce(sum(amount), 0) from ledger_entries e join ledger_postings on entry_id = e.id
             where invoice_id = invoice and book = 'receivable');
+end $$;
 
 create table credits (
     id uuid primary key,
@@ -151,9 +157,11 @@ create index credits_by_org on credits (org_id, id);
 call protect_tenant_table('credits', operators => true);
 alter table ledger_entries add foreign key (credit_id) references credits;
 
-create function credit_left(credit uuid) returns numeric language sql stable
+create function credit_left(credit uuid) returns numeric language plpgsql stable set enable_seqscan = off as $$
+begin
     return (select coalesce(-sum(amount), 0) from ledger_entries e join ledger_postings on entry_id = e.id
             where credit_id = credit and book = 'promotional');
+end $$;
 
 -- Negotiated prices and discounts. A null product is every product.
 create table deals (

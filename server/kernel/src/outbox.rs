@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
 use crate::{
-    Result, Signal, Tasks, WriteTx,
+    Result, Tasks, WriteTx,
     work::{Next, Queue, SLOWEST_RETRY},
 };
 
@@ -18,17 +18,18 @@ pub trait Message: Serialize + DeserializeOwned + Send + 'static {
 }
 
 pub async fn publish<M: Message>(tx: &mut WriteTx, message: &M) -> Result<()> {
-    let payload = serde_json::to_value(message)?;
+    let (payload, delay) = (serde_json::to_value(message)?, tx.announce_work(M::TOPIC));
     sqlx::query!(
-        "insert into work (queue, subject, payload, traceparent) values ($1, $2, $3, $4)",
+        "insert into work (queue, subject, payload, traceparent, due_at)
+         values ($1, $2, $3, $4, now() + make_interval(secs => $5))",
         M::TOPIC,
         Uuid::now_v7(),
         payload,
         berth_telemetry::traceparent(),
+        delay,
     )
     .execute(tx.conn())
     .await?;
-    tx.signal(Signal::Work(M::TOPIC.to_owned()));
     Ok(())
 }
 

@@ -1,6 +1,9 @@
 //! Authorized transactions. Dropping one rolls it back; none may span a network call.
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    ops::{Deref, DerefMut},
+    time::Duration,
+};
 
 use berth_types::{Id, OrgId, ProjectId};
 use serde::Serialize;
@@ -79,12 +82,13 @@ pub struct WriteTx {
     tx: Tx,
     signals: Vec<Signal>,
     has_event: bool,
+    work_delay: Duration,
 }
 
 impl WriteTx {
     pub(crate) async fn new(mut tx: Tx) -> Result<Self> {
         idempotency::claim(&mut tx).await?;
-        Ok(Self { tx, signals: Vec::new(), has_event: false })
+        Ok(Self { tx, signals: Vec::new(), has_event: false, work_delay: Duration::ZERO })
     }
 
     /// Names who has turned out to be calling, for the events that follow. Its access and its
@@ -127,6 +131,19 @@ impl WriteTx {
     /// Sends `signal` to every replica, if and after this commits.
     pub fn signal(&mut self, signal: Signal) {
         self.signals.push(signal);
+    }
+
+    /// The subjects that it wakes from now on, and the messages that it publishes, fall due only after `delay`.
+    pub fn put_off_work(&mut self, delay: Duration) {
+        self.work_delay = delay;
+    }
+
+    /// For work that it adds to the queue: answers in how many seconds that is due, and announces it if that is at once.
+    pub(crate) fn announce_work(&mut self, queue: &str) -> f64 {
+        if self.work_delay.is_zero() {
+            self.signal(Signal::Work(queue.to_owned()));
+        }
+        self.work_delay.as_secs_f64()
     }
 
     /// Writes an event now, for a change with several or one that wants to hold its locks briefly.

@@ -1,6 +1,6 @@
 //! Closing a month. It is one transaction under the account's lock, so it happens once or not at all.
 
-use berth_iam::notices::{Notice, Readers, Topic};
+use berth_iam::notices::{Notice, Topic};
 use berth_kernel::{
     Ctx, Error, Event, Exempt, Permission, Result, Tx, WriteTx,
     work::{Next, Queue},
@@ -27,7 +27,11 @@ use crate::{
 };
 
 /// Its subjects are orgs.
-pub(crate) const CLOSINGS: Queue = Queue { name: "closings", concurrency: 2 };
+pub(crate) const CLOSINGS: Queue = Queue { name: "closings", concurrency: 4 };
+/// An invoice's PDF, mail and collection cost more than closing it. So while more orgs than this wait for theirs,
+const RUSH: i64 = 1000;
+/// those wait for this long.
+const RUSH_DELAY: std::time::Duration = std::time::Duration::from_mins(2);
 
 pub(crate) async fn wake_all_behind(tx: &mut WriteTx) -> Result<()> {
     let behind = sqlx::query_scalar!(
@@ -64,6 +68,8 @@ struct Closing {
     /// That of its draft, if it has one.
     draft: Option<(InvoiceId, Amount)>,
     is_last: bool,
+    /// Whether the next month may be ready to close too.
+    is_behind: bool,
     content: Statement,
     credits: Vec<(Credit, Amount)>,
     billed: Vec<Billed>,
@@ -95,7 +101,8 @@ impl Closing {
         let charged = content.subtotal + covered - reserved::deferred(&content.lines);
         let returned = Amount::default();
         billed.push(Billed { month: from, digest, lines, charged, covered, credit, returned });
-        Ok(Some(Self { draft: row.id.zip(row.total), is_last, content, credits, billed }))
+        let is_behind = row.ended_at.is_some() || tx.now() >= next_month_start(month_end);
+        Ok(Some(Self { draft: row.id.zip(row.total), is_last, is_behind, content, credits, billed }))
     }
 
     fn id(&self) -> InvoiceId {
@@ -108,17 +115,13 @@ impl Closing {
         if self.draft.is_some() {
             return Ok(());
         }
-        let notice = Notice {
-            topic: Topic::Finance,
-            readers: Readers::Operators(Permission::FinanceManage),
-            subject: format!("An invoice for {} waits for review", account.org),
-            text: format!(
-                "The draft for {} comes to {currency} {total}. Later months wait for it.",
-                period_start.month()
-            ),
-            path: format!("/admin/orgs/{}/invoices/{id}", account.org),
-        };
-        notice.send(tx).await
+        let subject = format!("An invoice for {} waits for review", account.org);
+        let text = format!(
+            "The draft for {} comes to {currency} {total}. Later months wait for it.",
+            period_start.month()
+        );
+        let path = format!("/admin/orgs/{}/invoices/{id}", account.org);
+        Notice::to_operators(Topic::Finance, subject, text, path).send(tx).await
     }
 
     /// A month without lines gets no invoice.
@@ -185,8 +188,12 @@ pub(super) async fn step(billing: Billing, org: OrgId) -> Result<Next> {
         closing.hold(&mut tx, &account).await?;
         return tx.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::Rest);
     }
+    if CLOSINGS.is_longer_than(&mut tx, RUSH).await? {
+        tx.put_off_work(RUSH_DELAY);
+    }
+    let next = if closing.is_behind { Next::NOW } else { Next::Rest };
     closing.commit(&mut tx, &account).await?;
-    tx.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::NOW)
+    tx.commit(Exempt::Bookkeeping, ()).await.map(|()| next)
 }
 
 impl Billing {

@@ -14,7 +14,7 @@ pub use stuck::{retry, stuck};
 use time::OffsetDateTime;
 use uuid::Uuid;
 
-use crate::{Result, Signal, Store, Tasks, WriteTx};
+use crate::{Result, Signal, Store, Tasks, Tx, WriteTx};
 
 /// A kind of subject, such as instances.
 #[derive(Clone, Copy, Debug)]
@@ -51,19 +51,31 @@ impl Queue {
         if subjects.is_empty() {
             return Ok(());
         }
+        let delay = tx.announce_work(self.name);
         sqlx::query!(
-            "insert into work (queue, subject, traceparent) select distinct $1, unnest($2::uuid[]), $3::text order by 2
+            "insert into work (queue, subject, traceparent, due_at)
+             select distinct $1, unnest($2::uuid[]), $3::text, now() + make_interval(secs => $4) order by 2
              on conflict (queue, subject) do update
-             set version = work.version + 1, due_at = least(work.due_at, now()), business_due_at = null,
+             set version = work.version + 1, due_at = least(work.due_at, excluded.due_at), business_due_at = null,
                  stalled = false, traceparent = coalesce($3, work.traceparent)",
             self.name,
             subjects,
             berth_telemetry::traceparent(),
+            delay,
         )
         .execute(tx.conn())
         .await?;
-        tx.signal(Signal::Work(self.name.to_owned()));
         Ok(())
+    }
+
+    /// Whether more than this many subjects are due.
+    pub async fn is_longer_than(self, tx: &mut Tx, count: i64) -> Result<bool> {
+        let beyond = sqlx::query_scalar!(
+            "select due_at from work where queue = $1 and due_at <= now() order by due_at desc offset $2 limit 1",
+            self.name,
+            count
+        );
+        Ok(beyond.fetch_optional(tx.conn()).await?.is_some())
     }
 
     /// Steps this queue's due subjects until `tasks` stop. A step that fails is tried again, ever more slowly.

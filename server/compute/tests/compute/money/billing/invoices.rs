@@ -1,5 +1,7 @@
 //! Closing months, and correcting what came of it.
 
+use berth_kernel::ClockSetting;
+use berth_lab::eventually;
 use berth_wire::{PageQuery, invoices::InvoiceState};
 
 use super::*;
@@ -275,4 +277,30 @@ async fn only_the_operator_moves_an_org_to_a_country_with_less_tax() {
     assert_refused(move_to(None).await, "cannot be removed");
     books.terms(json!({ "kind": "invoiced", "country": "US" })).await;
     assert_eq!(total().await, "4.00");
+}
+
+#[tokio::test]
+async fn while_many_orgs_wait_for_their_invoices_the_mail_of_each_is_put_off() {
+    let books = Books::at("2027-01-31T10:00").await;
+    books.use_gpu("vm", 1.0).await;
+    let store = &books.world.services.store;
+    let others = format!(
+        "insert into work (queue, subject, leased_by, leased_until)
+         select 'closings', gen_random_uuid(), '{}', now() + interval '1 hour' from generate_series(1, 1000)",
+        store.replica().uuid()
+    );
+    books.sql(&others).await.unwrap();
+    store.clock().set(ClockSetting::Held { at: time::macros::datetime!(2027-02-01 0:00 UTC) });
+    eventually("its invoice", || async { Ok(books.invoices().await.pop()) }).await.unwrap();
+
+    let mut root = PgConnection::connect(&books.world.database.superuser_url()).await.unwrap();
+    let put_off = "select queue from work where due_at > now() + interval '1 minute'";
+    let put_off: Vec<String> = sqlx::query_scalar(put_off).fetch_all(&mut root).await.unwrap();
+    assert!(put_off.contains(&"invoice.issued".to_owned()), "{put_off:?}");
+    books
+        .sql("delete from work where queue = 'closings'; update work set due_at = now() where due_at > now()")
+        .await
+        .unwrap();
+    books.world.settle().await.unwrap();
+    assert!(books.world.mailbox.all().iter().any(|mail| mail.attachment.is_some()));
 }
