@@ -11,6 +11,9 @@ use crate::{Error, Result};
 
 /// Berth has about a thousand statements, and a page can use fifty.
 const KEPT_STATEMENTS: usize = 256;
+/// Postgres' own page cost is a spinning disk's. With that it reads whole tables to join a hundred rows.
+const SESSION: &str = "set statement_timeout = '30s'; set idle_in_transaction_session_timeout = '30s';
+                       set jit = off; set random_page_cost = 1.1";
 
 pub(crate) fn server_at(url: &str) -> Result<PgConnectOptions> {
     // PgBouncer would refuse the connection for this setting, whose default has been exact since Postgres 12.
@@ -40,8 +43,7 @@ impl Pools {
                 Box::pin(async move { Ok(!may_be_dead || connection.ping().await.is_ok()) })
             })
             .after_connect(|connection, _| {
-                let limits = "set statement_timeout = '30s'; set idle_in_transaction_session_timeout = '30s'; set jit = off";
-                Box::pin(async move { connection.execute(limits).await.map(drop) })
+                Box::pin(async move { connection.execute(SESSION).await.map(drop) })
             });
         let pool = |size: u32| options.clone().max_connections(size.max(1)).connect_lazy_with(server.clone());
         Ok(Self { warm: pool(most / 4), shared: pool(most - most / 4), own: pool(2) })
