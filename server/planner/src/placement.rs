@@ -320,8 +320,9 @@ impl Calendar {
         let mix = Mix::default();
         let (mut judge, mut total) = (Judge::new(self, need, &mix), 0);
         for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| need.considers(node)) {
-            if judge.hope(index).is_ok() {
-                let free = node.free_now(&need.unit.slice, need.purpose == Purpose::Spot);
+            let free = node.free_now(&need.unit.slice, need.purpose == Purpose::Spot);
+            // Most nodes of a busy fleet are full, and that is the cheapest thing to see.
+            if free.holds(node.footprint(&need.unit)) && judge.hope(index).is_ok() {
                 let room = free.per(node.footprint(&need.unit));
                 let room = if node.stays.booked { room.min(judge.unbooked(node, judge.view)) } else { room };
                 total += judge.meter.take(self, index, &need.unit, room);
