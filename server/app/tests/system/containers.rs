@@ -129,7 +129,8 @@ async fn limits_hold(owner: &Worker) {
 
 async fn spot_hears_its_notice_and_nothing_dies_of_it(dev: &Dev, owner: &Worker) {
     owner.delete().await;
-    let hear = r#"trap "echo $1 \$(cat /dev/shm/berth-reclaim-at)" URG; echo listening; while :; do sleep 1 & wait $!; done"#;
+    // The trap starts no process, which the signal to all could reach too.
+    let hear = r#"trap "read -r at </dev/shm/berth-reclaim-at; echo $1 \$at" URG; echo listening; while :; do sleep 1 & wait $!; done"#;
     let command = format!(
         "hear() {{ {hear}; }}; sleep 9999 & echo $! >/dev/shm/deaf; hear child & trap exit TERM; hear first"
     );
@@ -140,7 +141,9 @@ async fn spot_hears_its_notice_and_nothing_dies_of_it(dev: &Dev, owner: &Worker)
         .await;
     owner.reaches("running").await;
     let prints = async |word: &str| {
-        until(&owner.api, &vm("/logs"), |logs| logs.text("text").matches(word).count() == 2).await
+        let logs = until(&owner.api, &vm("/logs"), |logs| logs.text("text").matches(word).count() >= 2).await;
+        assert_eq!(logs.text("text").matches(word).count(), 2, "{}", logs.body);
+        logs
     };
     prints("listening").await;
 
