@@ -188,7 +188,7 @@ pub(super) async fn step(billing: Billing, org: OrgId) -> Result<Next> {
         closing.hold(&mut tx, &account).await?;
         return tx.commit(Exempt::Bookkeeping, ()).await.map(|()| Next::Rest);
     }
-    if CLOSINGS.is_longer_than(&mut tx, RUSH).await? {
+    if !closing.content.lines.is_empty() && CLOSINGS.is_longer_than(&mut tx, RUSH).await? {
         tx.put_off_work(RUSH_DELAY);
     }
     let next = if closing.is_behind { Next::NOW } else { Next::Rest };
