@@ -80,7 +80,7 @@ impl Billing {
                 let saves = if open.save_card { "saves" } else { "does not save" };
                 let detail = format!(
                     "A checkout that {saves} the card is open for this invoice. \
-                     Ask for the same, or try again when it has expired, within an hour."
+                     Ask the API again with that save_card, or wait until it expires, within an hour."
                 );
                 return Err(Error::conflict("payment_pending", detail));
             }
