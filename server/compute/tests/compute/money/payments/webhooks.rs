@@ -94,10 +94,10 @@ async fn the_comparison_catches_up_on_dropped_webhooks() {
     assert_eq!(till.balance().await, "30.00");
 
     let comparison = compare(&till).await;
-    assert_eq!(
-        (kinds(&comparison), comparison.compared, till.balance().await),
-        (vec!["missed"; 3], 5, "47.00".into())
-    );
+    assert_eq!((comparison.compared, till.balance().await), (5, "47.00".into()));
+    // A comparison also wakes pending payments, so the top-up can be recorded before it is listed.
+    let kinds = kinds(&comparison);
+    assert!(kinds == ["missed"; 3] || kinds == ["missed"; 2], "{kinds:?}");
     assert_sound(&till.world).await;
 }
 
