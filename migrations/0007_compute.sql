@@ -190,7 +190,7 @@ create table claims (
     spot boolean not null,
     -- It is inside this reservation, and counts against no quota.
     reservation_id uuid,
-    -- When a spot claim that has been given notice must end.
+    -- When a spot claim that has been given notice must end. Sending the notice can put it off, so until then it is not shown.
     reclaim_at timestamptz check (reclaim_at is null or spot),
     reclaimed_for_power boolean not null default false,
     notice_sent boolean not null default false,

@@ -54,7 +54,7 @@ create function cluster_name(cluster uuid) returns text language sql stable
 create function queue_place(instance uuid) returns integer language sql stable
     return (select place from waiting where instance_id = instance);
 create function reclaim_at(instance uuid) returns timestamptz language sql stable
-    return (select c.reclaim_at from claims c where instance_id = instance and phase = 'active');
+    return (select c.reclaim_at from claims c where instance_id = instance and phase = 'active' and notice_sent);
 
 -- How far a member has come that waits for the others.
 alter table claims add column readiness text check (readiness in ('checking', 'ready'));

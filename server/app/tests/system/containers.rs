@@ -130,7 +130,7 @@ async fn limits_hold(owner: &Worker) {
 async fn spot_hears_its_notice_and_nothing_dies_of_it(dev: &Dev, owner: &Worker) {
     owner.delete().await;
     // The trap starts no process, which the signal to all could reach too.
-    let hear = r#"trap "read -r at </dev/shm/berth-reclaim-at; echo $1 \$at" URG; echo listening; while :; do sleep 1 & wait $!; done"#;
+    let hear = r#"trap "read -r at </dev/shm/berth-reclaim-at; echo $1 heard \$at" URG; echo listening; while :; do sleep 1 & wait $!; done"#;
     let command = format!(
         "hear() {{ {hear}; }}; sleep 9999 & echo $! >/dev/shm/deaf; hear child & trap exit TERM; hear first"
     );
@@ -158,8 +158,14 @@ async fn spot_hears_its_notice_and_nothing_dies_of_it(dev: &Dev, owner: &Worker)
     assert_eq!(budget["effect"]["spot_to_shed"], 1);
     let noticed = until(&owner.api, &vm(""), |instance| instance["reclaim_at"].is_string()).await;
     let deadline = noticed.text("reclaim_at");
-    let logs = prints(deadline).await;
-    assert!(["first", "child"].iter().all(|who| logs.text("text").contains(&format!("{who} {deadline}\n"))));
+    let logs = prints("heard").await;
+    for who in ["first", "child"] {
+        assert!(
+            logs.text("text").contains(&format!("{who} heard {deadline}\n")),
+            "{deadline}: {}",
+            logs.body
+        );
+    }
     assert_eq!(owner.remote("grep -c sleeping /proc/$(cat /dev/shm/deaf)/status").await, "1");
 
     dev.operator.post("/v1/dev/clock", json!({ "advance_seconds": 120 })).await.expect(200);

@@ -2,6 +2,7 @@
 
 use berth_wire::compute::OrderState;
 use serde_json::{Value, json};
+use sqlx::{Connection, PgConnection};
 
 use crate::shop::*;
 
@@ -60,6 +61,21 @@ async fn an_on_demand_order_reclaims_one_instance_which_keeps_its_disk_and_resum
         .unwrap();
     assert_eq!(thrifty.orders().await.last().unwrap().unit_price.to_string(), "2.00");
     assert_sound(&world).await;
+}
+
+#[tokio::test]
+async fn a_deadline_is_not_shown_while_it_can_still_move() {
+    let world = world(1).await;
+    let thrifty = Shop::open(&world, "thrifty", 8).await;
+    thrifty.run_with(spot("s", json!({}))).await;
+    world.settle().await.unwrap();
+
+    // As if it had been chosen a minute ago, and its own step, which tells its tenant, had not come yet.
+    let mut root = PgConnection::connect(&world.database.superuser_url()).await.unwrap();
+    let choose = sqlx::query("update claims set reclaim_at = $1::timestamptz").bind(in_minutes(&world, 1));
+    assert_eq!(choose.execute(&mut root).await.unwrap().rows_affected(), 1);
+    let shown = thrifty.get("s").await.unwrap().reclaim_at.map(berth_types::rfc3339);
+    assert!(shown.as_ref().is_none_or(|shown| *shown == in_minutes(&world, 2)), "{shown:?}");
 }
 
 #[tokio::test]
