@@ -8,9 +8,8 @@ const onPath = ["chromium-headless-shell", "chromium"]
   .flatMap((program) => directories.map((directory) => join(directory, program)))
   .find(existsSync);
 
-/** These never call the shared demo. They run last, when it has been stopped. */
+/** These never call the shared demo. They run when it has been stopped. */
 const OWN_SERVER = [
-  "all-routes",
   "capacity",
   "clusters",
   "invoice",
@@ -23,10 +22,14 @@ const OWN_SERVER = [
   "terminal",
 ].map((name) => `**/tests/${name}.spec.ts`);
 
+/** It keeps both cores busy by itself, so it comes after all others. */
+const WALK = "**/tests/all-routes.spec.ts";
+
 export default defineConfig({
   projects: [
-    { name: "demo", testDir: "tests", testIgnore: OWN_SERVER },
+    { name: "demo", testDir: "tests", testIgnore: [...OWN_SERVER, WALK] },
     { name: "own-server", testDir: "tests", testMatch: OWN_SERVER },
+    { name: "walk", testDir: "tests", testMatch: WALK },
     { name: "tour", testDir: "tour" },
     { name: "bench", testDir: "bench" },
   ],

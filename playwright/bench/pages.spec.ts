@@ -73,7 +73,7 @@ test("every page on a large fleet", async ({ page, berth }) => {
     }
     return times.sort((a, b) => a - b)[VISITS >> 1] ?? Number.NaN;
   };
-  await walk(page, berth, furniture, async (kind, _, address) => {
+  await walk([page], berth, furniture, async ({ kind, address }) => {
     medians.set(kind, await median(address, 0));
     if (AFTER_A_PAUSE.includes(kind))
       afterPauses.set(`${kind}, after a pause`, await median(address, PAUSE_MS));

@@ -51,7 +51,7 @@ export async function picture(page: Page, name: string) {
 }
 
 /** At the window's own width, and at 390 pixels. `narrow` looks at the page meanwhile. */
-export async function fits(page: Page, kind: string, narrow = async () => {}) {
+async function fits(page: Page, kind: string, narrow: () => Promise<void>) {
   const width = () => page.evaluate(() => document.documentElement.scrollWidth);
   const wide = page.viewportSize() ?? { width: 1440, height: 900 };
   expect.soft(await width(), `${kind} at ${wide.width} px`).toBe(wide.width);

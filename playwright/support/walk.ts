@@ -30,12 +30,21 @@ function areaOf(pattern: string): Area {
   return pattern.startsWith("/admin") ? "operator" : OPEN.test(pattern) ? "public" : "tenant";
 }
 
-/** `look` hears what kind of page is open, whether it is the first of its area, and its address. */
+export interface Visit {
+  page: Page;
+  /** The address's pattern, and its tab. */
+  kind: string;
+  address: string;
+  /** In its area. */
+  isFirst: boolean;
+}
+
+/** The `walkers` share out the addresses, and each needs cookies of its own. */
 export async function walk(
-  page: Page,
+  walkers: Page[],
   { pages }: Ready,
   { api: { things }, others }: Callers,
-  look: (kind: string, isFirst: boolean, address: string) => Promise<void>,
+  look: (visit: Visit) => Promise<void>,
 ) {
   const patterns = pages
     .filter((pattern) => !NO_PAGE.test(pattern) && !ELSEWHERE.includes(pattern))
@@ -46,22 +55,32 @@ export async function walk(
     const found = new Map(
       own.map((pattern) => [pattern, pattern.replace(/{(\w+)}/g, (all, name) => things[name] ?? all)]),
     );
-    await page.context().clearCookies();
-    if (user) await signIn(page, user);
-    for (const [kind, address] of found) {
-      let answer = await page.goto(address);
-      // A long walk outlasts the proof that sensitive pages ask for.
-      if (user && page.url().includes("/confirm?")) {
-        await signIn(page, user);
-        answer = await page.goto(address);
+    let taken = 0;
+    const walkOn = async (page: Page) => {
+      await page.context().clearCookies();
+      if (user) await signIn(page, user);
+      for (let next = [...found][taken]; next; next = [...found][taken]) {
+        taken++;
+        const [kind, address] = next;
+        await open(page, kind, address, user);
+        await look({ page, kind, address, isFirst: kind === own[0] });
+        const tabs = await page
+          .locator(".tabs a[href*='?']")
+          .evaluateAll((all) => all.map((a) => a.getAttribute("href") ?? ""));
+        for (const tab of kind.includes("?") ? [] : tabs) found.set(`${kind}?${tab.split("?")[1]}`, tab);
       }
-      expect.soft(answer?.status(), address).toBeLessThan(DEAD_ENDS.test(kind) ? 500 : 300);
-      if (!LEADS_ON.includes(kind)) expect.soft(new URL(page.url()).pathname).toBe(address.split("?")[0]);
-      await look(kind, kind === own[0], address);
-      const tabs = await page
-        .locator(".tabs a[href*='?']")
-        .evaluateAll((all) => all.map((a) => a.getAttribute("href") ?? ""));
-      for (const tab of kind.includes("?") ? [] : tabs) found.set(`${kind}?${tab.split("?")[1]}`, tab);
-    }
+    };
+    await Promise.all(walkers.map(walkOn));
   }
+}
+
+async function open(page: Page, kind: string, address: string, user?: string) {
+  let answer = await page.goto(address);
+  // A long walk outlasts the proof that sensitive pages ask for.
+  if (user && page.url().includes("/confirm?")) {
+    await signIn(page, user);
+    answer = await page.goto(address);
+  }
+  expect.soft(answer?.status(), address).toBeLessThan(DEAD_ENDS.test(kind) ? 500 : 300);
+  if (!LEADS_ON.includes(kind)) expect.soft(new URL(page.url()).pathname).toBe(address.split("?")[0]);
 }
