@@ -9,6 +9,9 @@ use tokio::sync::OnceCell;
 use super::{OWNER, Postgres, create};
 use crate::ScratchDir;
 
+/// Twice what the databases of the largest test program come to.
+const ROOM: u128 = 11 << 30;
+
 /// It holds nothing that belongs to a runtime, since each test has its own.
 static SERVER: OnceCell<(Postgres, ScratchDir)> = OnceCell::const_new();
 static MIGRATED: OnceCell<TestDatabase> = OnceCell::const_new();
@@ -42,7 +45,7 @@ impl TestDatabase {
 
     async fn copy(template: &str) -> Result<Self> {
         let start = || async {
-            let directory = ScratchDir::new()?;
+            let directory = ScratchDir::in_memory_if_room(ROOM)?;
             anyhow::Ok((Postgres::start_with(directory.path(), false).await?, directory))
         };
         let (server, _) = SERVER.get_or_try_init(start).await?;

@@ -43,8 +43,9 @@ impl Default for WorldSettings {
         // Many tests place a burst of orders, and then count mails or events.
         services.compute.findings.period *= 1000;
         services.compute.ports_url = Some("http://*.localhost:8081".to_owned());
+        // Each connection costs Postgres a process, which has to read the schema and prepare its statements.
         let (store, cluster) =
-            (StoreSettings { max_connections: 12, ..store }, Arc::new(MemoryCluster::default()));
+            (StoreSettings { max_connections: 8, ..store }, Arc::new(MemoryCluster::default()));
         Self {
             nodes: 2,
             fittings: Fittings::default(),
