@@ -15,7 +15,9 @@ use crate::{
     holds::{self, Wanted},
     inventory::is_identifier,
     nodes::NodeKey,
-    power, validation,
+    power,
+    service::LONGEST_WAIT,
+    validation,
 };
 
 /// What an agent gets for its token.
@@ -36,7 +38,7 @@ impl Fleet {
         signing_request_der: &[u8],
         serial: Option<&str>,
     ) -> Result<NodeIdentity> {
-        let _turn = self.enrolling.acquire().await.map_err(Error::internal)?;
+        let _turn = self.enrolling.take_within(LONGEST_WAIT).await?;
         let key = ProvenKey::from_request(signing_request_der)?;
         let authority = self.authority().await?;
 

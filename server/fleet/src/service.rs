@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use berth_kernel::{RateLimit, Store, Tasks};
+use berth_kernel::{RateLimit, Store, Tasks, Turns};
 use berth_types::NodeId;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 
 use crate::{
     authority::Authority,
@@ -19,6 +19,8 @@ use crate::{
 const PARALLEL_ENROLMENTS: usize = 4;
 /// After a restart the whole fleet connects at once, and must leave connections for requests.
 const PARALLEL_OPENINGS: usize = 6;
+/// For a turn at either. An agent's call ends after 30 seconds.
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const REPORT_BURST: u32 = 100;
 const REPORT_PERIOD: Duration = Duration::from_secs(1);
 
@@ -71,8 +73,8 @@ pub struct Fleet {
     pub(crate) bmcs: Arc<dyn Bmcs>,
     pub(crate) authority: Arc<OnceCell<Authority>>,
     pub(crate) presence: Arc<Presence>,
-    pub(crate) enrolling: Arc<Semaphore>,
-    pub(crate) opening: Arc<Semaphore>,
+    pub(crate) enrolling: Arc<Turns<()>>,
+    pub(crate) opening: Arc<Turns<()>>,
     pub(crate) unwritten: Arc<Unwritten>,
     pub(crate) report_rate: Arc<RateLimit<(NodeId, Report)>>,
 }
@@ -85,8 +87,8 @@ impl Fleet {
             settings,
             bmcs,
             authority: Arc::default(),
-            enrolling: Arc::new(Semaphore::new(PARALLEL_ENROLMENTS)),
-            opening: Arc::new(Semaphore::new(PARALLEL_OPENINGS)),
+            enrolling: Arc::new(Turns::new(true, PARALLEL_ENROLMENTS, usize::MAX)),
+            opening: Arc::new(Turns::new(true, PARALLEL_OPENINGS, usize::MAX)),
             unwritten: Arc::default(),
             report_rate: Arc::new(RateLimit::new(true, REPORT_BURST, REPORT_PERIOD)),
         }

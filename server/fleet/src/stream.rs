@@ -1,13 +1,11 @@
 //! One connection of one agent. Its certificate decides which node it speaks for, and only a
 //! node's newest stream counts.
 
-use std::time::Duration;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
 use berth_kernel::{Ctx, Error, Exempt, Permission, Result, Scope, WriteTx};
 use berth_types::NodeId;
 use time::OffsetDateTime;
-use tokio::{sync::mpsc, time::timeout};
+use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use crate::{
@@ -18,13 +16,10 @@ use crate::{
     nodes::NodeKey,
     power,
     readings::Idle,
-    service::Report,
+    service::{LONGEST_WAIT, Report},
     silence,
 };
 
-/// For a turn to open a stream. A call ends after 30 seconds, so in a longer line each would get its turn just too late
-/// to finish, and none would.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const WITHDRAWN: Error =
     Error::Unauthenticated("This certificate is no longer the node's identity. Enrol the node again.");
 
@@ -47,9 +42,7 @@ pub struct AgentStream {
 impl Fleet {
     /// For an agent that has proved, in a TLS handshake, that it holds this certificate's key.
     pub async fn open_stream(&self, certificate_der: &[u8]) -> Result<AgentStream> {
-        let busy = |_| Error::Unavailable("Many agents are connecting. Try again.".to_owned());
-        let _turn =
-            timeout(LONGEST_WAIT, self.opening.acquire()).await.map_err(busy)?.map_err(Error::internal)?;
+        let _turn = self.opening.take_within(LONGEST_WAIT).await?;
         let (key, expires_at) = self.read_certificate(certificate_der).await?.ok_or(WITHDRAWN)?;
         let (fingerprint, id) = (key.fingerprint(), Uuid::now_v7());
         let node = sqlx::query_as!(

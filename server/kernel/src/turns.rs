@@ -3,7 +3,10 @@
 use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
 
 use crate::{Error, Result};
 
@@ -33,7 +36,7 @@ impl<K: Hash + Eq + Clone> Turns<K> {
     /// `at_once` have their turn, and `waiting` more wait for it. A limit that is not `enforced` allows everything.
     pub fn new(enforced: bool, at_once: usize, waiting: usize) -> Self {
         let at_once = if enforced { at_once } else { Semaphore::MAX_PERMITS };
-        Self { lines: Arc::default(), at_once, longest: at_once + waiting }
+        Self { lines: Arc::default(), at_once, longest: at_once.saturating_add(waiting) }
     }
 
     /// Refuses at once if the line is full.
@@ -58,10 +61,18 @@ impl<K: Hash + Eq + Clone> Turns<K> {
 impl Turns<()> {
     /// [`Turns::take`] in the one line of all callers, where it is nobody's fault that it is full.
     pub async fn take_shared(&self) -> Result<Turn<()>> {
-        self.take(())
-            .await
-            .map_err(|_| Error::Unavailable("The server is busy. Try again in a moment.".to_owned()))
+        self.take(()).await.map_err(busy)
     }
+
+    /// For a caller that gives up after a while. In a line longer than that, each would get its turn just too late to
+    /// finish, and none would.
+    pub async fn take_within(&self, patience: Duration) -> Result<Turn<()>> {
+        timeout(patience, self.take_shared()).await.map_err(busy)?
+    }
+}
+
+fn busy<E>(_: E) -> Error {
+    Error::Unavailable("The server is busy. Try again in a moment.".to_owned())
 }
 
 impl<K: Hash + Eq> Drop for Turn<K> {
@@ -92,6 +103,15 @@ mod tests {
         assert!(matches!(now("quiet"), Some(Ok(_))));
         drop(first);
         assert!(matches!(second.now_or_never(), Some(Ok(_))));
+        assert!(turns.lines.lock().is_empty());
+    }
+
+    #[tokio::test]
+    async fn one_who_has_waited_too_long_is_refused_and_leaves_the_line() {
+        let turns = Turns::new(true, 1, usize::MAX);
+        let first = turns.take_within(Duration::ZERO).await.unwrap();
+        assert!(matches!(turns.take_within(Duration::from_millis(1)).await, Err(Error::Unavailable(_))));
+        drop(first);
         assert!(turns.lines.lock().is_empty());
     }
 }
