@@ -31,6 +31,12 @@ pub async fn show(tenant: Tenant) -> Reply {
         tenant.services.billing.usage(&tenant.ctx, &tenant.org, &query),
         tenant.services.compute.energy_use(&tenant.ctx, &tenant.org, &query)
     )?;
+    // The home page's forecast is of the whole org.
+    let planned = if start == this_month && query.project.is_none() && tenant.holds(Permission::BillingRead) {
+        Some(tenant.services.compute.spending_at_a_glance(&tenant.ctx, &tenant.org).await?.0.forecast)
+    } else {
+        None
+    };
 
     let months = std::iter::successors(Some(this_month), |start| Some(month_start(*start - Duration::DAY)));
     let months = months.take_while(|start| *start >= month_start(org.created_at).min(this_month));
@@ -41,7 +47,7 @@ pub async fn show(tenant: Tenant) -> Reply {
         tenant.projects.iter().filter(|project| tenant.holds_in(Permission::UsageRead, project.id));
     let projects = choices(projects.map(|project| &project.name));
     let page = || {
-        let stats = if start == this_month { spend::stats(&usage, None) } else { closed_month(&usage) };
+        let stats = if start == this_month { spend::stats(&usage, planned) } else { closed_month(&usage) };
         let tabs = view! { <Tabs name="by" label="Breakdown" tabs=BREAKDOWNS /> };
         let (note, table) = match tenant.form.given("by") {
             Some("energy") => (

@@ -76,3 +76,19 @@ async fn an_owner_closes_an_org_and_an_operator_reads_its_statement() -> Result<
     assert!(["Closing statement", "last-box", "48.00"].iter().all(|words| statement.contains(words)));
     Ok(())
 }
+
+#[tokio::test]
+async fn the_home_and_the_usage_page_give_one_forecast_which_knows_of_end_times() -> Result<()> {
+    let world = World::start().await?;
+    let acme = world.tenant("acme", 8).await?;
+    let order = request(json!({ "name": "vm", "offering": "cpu-4x", "ends_at": "2027-01-19T14:00:00Z" }))?;
+    world.services.compute.create_instance(&acme.owner, &acme.at(), &"default".parse()?, order).await?;
+    world.settle().await?;
+    let forecast = world.services.compute.spending(&acme.owner, &acme.at()).await?.forecast;
+    member(&world, &acme, "owner@example.com", "owner").await?;
+    let mut owner = Browser::new(&world).signed_in("owner@example.com").await?;
+    for page in ["/orgs/acme", "/orgs/acme/usage"] {
+        assert!(owner.get(page).await?.html.contains(&format!("${forecast}")), "{page} lacks {forecast}");
+    }
+    Ok(())
+}
