@@ -195,6 +195,8 @@ create table tokens (
     created_at timestamptz not null,
     expires_at timestamptz,
     stated_expires_at text,
+    -- The expiry that it was made with. A rotation brings `expires_at` forward.
+    first_expires_at timestamptz,
     idle_seconds integer,
     last_used_at timestamptz,
     last_used_ip text,

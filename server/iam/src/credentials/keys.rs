@@ -1,7 +1,7 @@
 //! The keys of service accounts.
 
-use berth_kernel::{Ctx, Error, Event, Permission, Permissions, Result, Scope, Tx, check_range};
-use berth_types::{OrgId, Ref, ServiceAccountId, StatedTime, TokenId, rfc3339};
+use berth_kernel::{Ctx, Error, Event, Permission, Permissions, Result, Scope, check_range};
+use berth_types::{OrgId, Ref, ServiceAccountId, TokenId, rfc3339};
 use berth_wire::{
     Page, PageQuery,
     credentials::{CreateKey, RotateKey, Token, TokenKind},
@@ -85,15 +85,16 @@ impl Iam {
         check_range("overlap_hours", overlap, 0..=720)?;
         let old_end = old.expires_at.as_ref().map(|time| time.instant());
         let ends = old_end.into_iter().fold(now + Duration::hours(overlap.into()), Ord::min);
-        let lifetime = first_expiry(&mut tx, &old).await?.map(|end| end.instant() - old.created_at);
-        let project = sqlx::query_scalar!(
-            "update tokens set expires_at = $2, stated_expires_at = $3 where id = $1 returning project_id",
+        let row = sqlx::query!(
+            "update tokens set expires_at = $2, stated_expires_at = $3 where id = $1 returning project_id, first_expires_at",
             old.id.uuid(),
             ends,
             rfc3339(ends),
         );
+        let row = row.fetch_one(tx.conn()).await?;
+        let lifetime = row.first_expires_at.map(|end| end - old.created_at);
         let draft = Draft {
-            project: project.fetch_one(tx.conn()).await?.map(Into::into),
+            project: row.project_id.map(Into::into),
             expires_at: request.expires_at.or(lifetime.map(|lifetime| (now + lifetime).into())),
             permissions: old.permissions.as_deref().map(Permissions::of),
             allowed_ips: old.allowed_ips,
@@ -123,16 +124,4 @@ impl Iam {
         )
         .await
     }
-}
-
-/// The expiry that the key was made with. A rotation overwrites it, and then only that rotation's event has it.
-async fn first_expiry(tx: &mut Tx, key: &Token) -> Result<Option<StatedTime>> {
-    let rotated = sqlx::query_scalar!(
-        r#"select detail ->> 'previous_expires_at' as "expiry?: StatedTime" from audit_events
-           where target_id = $1 and action = 'key.rotate' and outcome = 'success' order by written limit 1"#,
-        key.id.to_string(),
-    )
-    .fetch_optional(tx.conn())
-    .await?;
-    Ok(rotated.unwrap_or_else(|| key.expires_at.clone()))
 }

@@ -141,9 +141,9 @@ impl Draft {
             "insert into tokens (id, kind, user_id, service_account_id, org_id, name, hash, hint, created_at, expires_at,
                                  stated_expires_at, idle_seconds, permissions, project_id, allowed_ips, second_factor,
                                  confirmed_at, vouched_by, second_factor_for, confined_to, identity_id, trust_id,
-                                 last_used_at, last_used_ip, public_key, fingerprint)
+                                 last_used_at, last_used_ip, public_key, fingerprint, first_expires_at)
              values ($1, $2, $3, $4, $5, $6, $7, $8, now(), $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
-                     case when $2 = 'browser' then now() end, case when $2 = 'browser' then $22 end, $23, $24)",
+                     case when $2 = 'browser' then now() end, case when $2 = 'browser' then $22 end, $23, $24, $9)",
             id.uuid(),
             self.kind.as_str(),
             user,
