@@ -161,7 +161,7 @@ impl Browser {
         body.extend(fields.iter().flat_map(|(name, value)| part(&format!("\"{name}\""), value.as_bytes())));
         body.extend(file.into_iter().flat_map(|file| part("\"file\"; filename=\"nodes.csv\"", file)));
         body.extend(b"--cut--\r\n");
-        browser.headers.insert(header::CONTENT_TYPE, "multipart/form-data; boundary=cut".parse()?);
+        browser.headers.insert(header::CONTENT_TYPE, "multipart/form-data; boundary=\"cut\"".parse()?);
         Answer::read(browser.send("POST", path, body).await?).await
     }
 }

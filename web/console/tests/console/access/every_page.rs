@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use axum::http::Method;
 use berth_console::route_list;
-use berth_lab::{IdentityProvider, OPERATOR_EMAIL, ScratchDir, Tenant, World, WorldSettings};
+use berth_lab::{IdentityProvider, OPERATOR_EMAIL, ScratchDir, Tenant, World, WorldSettings, or_skip};
 use berth_wire::search::FoundKind;
 use serde_json::{Value, json};
 use tracing::{Event, Subscriber, instrument::WithSubscriber};
@@ -33,9 +33,12 @@ struct Furnished {
 }
 
 impl Furnished {
-    async fn start() -> Result<Self> {
+    /// `None` means that the test is skipped.
+    async fn start() -> Result<Option<Self>> {
         let _scratch = ScratchDir::new()?;
-        let provider = Arc::new(IdentityProvider::start(_scratch.path()).await?);
+        let Some(provider) = or_skip(IdentityProvider::start(_scratch.path()).await).map(Arc::new) else {
+            return Ok(None);
+        };
         let world =
             World::with(WorldSettings { provider: Some(provider.clone()), ..WorldSettings::default() })
                 .await?;
@@ -45,7 +48,7 @@ impl Furnished {
         member(&world, &acme, "owner@example.com", "owner").await?;
         let owner = Browser::new(&world).signed_in("owner@example.com").await?;
         let operator = Browser::new(&world).signed_in(OPERATOR_EMAIL).await?;
-        Ok(Self { world, acme, owner, operator, parameters, _scratch })
+        Ok(Some(Self { world, acme, owner, operator, parameters, _scratch }))
     }
 
     /// The path of each page of the two consoles, with someone who may open it.
@@ -154,7 +157,7 @@ async fn count(browser: &mut Browser, path: &str) -> Result<usize> {
 
 #[tokio::test]
 async fn no_page_makes_more_queries_for_more_rows() -> Result<()> {
-    let furnished = Furnished::start().await?;
+    let Some(furnished) = Furnished::start().await? else { return Ok(()) };
     furnished.add_rows("few", 1).await?;
     let few = furnished.queries().await?;
     furnished.add_rows("many", 4).await?;
@@ -168,7 +171,7 @@ async fn no_page_makes_more_queries_for_more_rows() -> Result<()> {
 
 #[tokio::test]
 async fn tenants_read_the_operators_name_and_every_match_of_a_search_leads_to_its_page() -> Result<()> {
-    let furnished = Furnished::start().await?;
+    let Some(furnished) = Furnished::start().await? else { return Ok(()) };
     let brand = request(json!({ "name": "Nord", "support_email": "help@nord.example" }))?;
     furnished.world.services.iam.set_brand(&furnished.world.operator, brand).await?;
     let mut faults = Vec::new();

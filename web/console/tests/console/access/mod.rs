@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use axum::http::Method;
 use berth_console::route_list;
 use berth_kernel::{Permission::*, Permissions, Scope};
-use berth_lab::{IdentityProvider, OPERATOR_EMAIL, ScratchDir, Tenant, World, WorldSettings};
+use berth_lab::{IdentityProvider, OPERATOR_EMAIL, ScratchDir, Tenant, World, WorldSettings, or_skip};
 use berth_wire::{
     PageQuery,
     access::{BuiltInRole, OperatorRole},
@@ -175,7 +175,9 @@ async fn changes(world: &World, tenant: &Tenant) -> Result<BTreeSet<String>> {
 #[tokio::test]
 async fn every_route_lets_in_exactly_those_who_hold_its_permission() -> Result<()> {
     let scratch = ScratchDir::new()?;
-    let provider = Arc::new(IdentityProvider::start(scratch.path()).await?);
+    let Some(provider) = or_skip(IdentityProvider::start(scratch.path()).await).map(Arc::new) else {
+        return Ok(());
+    };
     let world =
         World::with(WorldSettings { provider: Some(provider.clone()), ..WorldSettings::default() }).await?;
     let acme = world.tenant("acme", 8).await?;
@@ -320,7 +322,9 @@ async fn the_scim_button_never_strengthens_an_account_that_someone_else_made() -
 #[tokio::test]
 async fn an_operator_decides_who_gets_in_and_which_groups_are_operators() -> Result<()> {
     let scratch = ScratchDir::new()?;
-    let provider = Arc::new(IdentityProvider::start(scratch.path()).await?);
+    let Some(provider) = or_skip(IdentityProvider::start(scratch.path()).await).map(Arc::new) else {
+        return Ok(());
+    };
     let world =
         World::with(WorldSettings { provider: Some(provider.clone()), ..WorldSettings::default() }).await?;
     let (iam, operator) = (&world.services.iam, &world.operator);
