@@ -28,6 +28,13 @@ pub(crate) enum Access {
     System,
 }
 
+impl Ctx {
+    /// What opening a transaction would check, for work that comes before one.
+    pub fn require(&self, permission: Permission, scope: Scope<'_>) -> Result<()> {
+        authorize(self, permission, scope).map(drop)
+    }
+}
+
 pub(crate) fn authorize(ctx: &Ctx, permission: Permission, scope: Scope<'_>) -> Result<Access> {
     match (ctx.actor(), scope) {
         (Actor::System(_) | Actor::Node(_), _) => Ok(Access::System),

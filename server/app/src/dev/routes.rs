@@ -56,7 +56,7 @@ impl Dev {
         let begin = || store.write(ctx, Permission::FleetManage, Scope::Installation);
         if ctx.idempotency().is_none() {
             // Moving the clock and controlling Stripe check no permission themselves.
-            drop(store.read(ctx, Permission::FleetManage, Scope::Installation).await?);
+            ctx.require(Permission::FleetManage, Scope::Installation)?;
             let answer = act(ctx).await?;
             return begin().await?.commit(event, answer).await;
         }

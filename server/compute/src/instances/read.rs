@@ -89,20 +89,6 @@ macro_rules! select_instances {
     };
 }
 
-/// `$1` is the org, and `$2` to `$6` are the filters. Each order has a statement of its own, so that even a kept plan
-/// walks an index from the cursor.
-macro_rules! select_filtered {
-    ($order:literal $(, $arg:expr)*) => {
-        select_instances!(
-            "where i.org_id = $1 and i.deleted_at is null
-                     and ($2::uuid is null or project_id = $2) and ($3::text is null or state = $3)
-                     and ($4::text is null or o.name = $4) and ($5::uuid is null or reservation_id = $5)
-                     and ($6::text is null or strpos(lower(concat(i.name, ' ', i.display_name)), lower($6)) > 0) "
-                + $order $(, $arg)*
-        )
-    };
-}
-
 /// `is true` keeps a condition from being looked up in an index. A plan that is made while the table
 /// is small is kept while it grows, and would otherwise read all of the org's instances to find one.
 pub(crate) async fn by_id(tx: &mut Tx, id: InstanceId) -> Result<Instance> {
@@ -171,35 +157,26 @@ impl Compute {
         let offering = filter.offering.as_ref().map(Name::as_str);
         let reservation = filter.reservation.map(ReservationId::uuid);
         let search = filter.search.as_ref().map(DisplayName::as_str);
+        // Each order has a statement of its own, so that even a kept plan walks an index from the cursor.
+        macro_rules! select_filtered {
+            ($order:literal, $($cursor:expr),+) => {
+                select_instances!(
+                    "where i.org_id = $1 and i.deleted_at is null
+                     and ($2::uuid is null or project_id = $2) and ($3::text is null or state = $3)
+                     and ($4::text is null or o.name = $4) and ($5::uuid is null or reservation_id = $5)
+                     and ($6::text is null or strpos(lower(concat(i.name, ' ', i.display_name)), lower($6)) > 0) "
+                        + $order,
+                    org, project, state, offering, reservation, search, most, $($cursor),+
+                )
+                .fetch_all(tx.conn())
+            };
+        }
         let instances = if filter.sort == Some(InstanceSort::Name) {
             let (name, id) = after.unwrap_or_default();
-            let by_name = select_filtered!(
-                "and (i.name, i.id) > ($8, $9) order by i.name, i.id limit $7",
-                org,
-                project,
-                state,
-                offering,
-                reservation,
-                search,
-                most,
-                name,
-                id
-            );
-            by_name.fetch_all(tx.conn()).await?
+            select_filtered!("and (i.name, i.id) > ($8, $9) order by i.name, i.id limit $7", name, id).await?
         } else {
             let below = after.map_or(uuid::Uuid::max(), |(_, id)| id);
-            let newest_first = select_filtered!(
-                "and i.id < $8 order by i.id desc limit $7",
-                org,
-                project,
-                state,
-                offering,
-                reservation,
-                search,
-                most,
-                below
-            );
-            newest_first.fetch_all(tx.conn()).await?
+            select_filtered!("and i.id < $8 order by i.id desc limit $7", below).await?
         };
         Ok(paging.page(instances, |instance| format!("{}.{}", instance.name, instance.id)))
     }

@@ -23,7 +23,7 @@ pub(super) const MAX_ACCESSES: usize = 100;
 
 fn host_name(org: OrgId, node: NodeId) -> String {
     let hash = digest(&SHA256, format!("{org} {node}").as_bytes());
-    hash.as_ref()[..5].iter().fold("host-".to_owned(), |name, byte| format!("{name}{byte:02x}"))
+    format!("host-{}", hex::encode(&hash.as_ref()[..5]))
 }
 
 /// In the order of their nodes. Claims that touch or overlap make one stay.

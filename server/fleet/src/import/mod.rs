@@ -27,7 +27,7 @@ const MAX_CHANGES: usize = 2000;
 impl Fleet {
     pub async fn import_nodes(&self, ctx: &Ctx, file: &[u8], query: &ImportQuery) -> Result<NodeImport> {
         // A large file takes a while to read, so that is done outside a transaction, and off the async threads.
-        drop(self.store.read(ctx, Permission::FleetManage, Scope::Installation).await?);
+        ctx.require(Permission::FleetManage, Scope::Installation)?;
         let file = file.to_vec();
         let sheet = tokio::task::spawn_blocking(move || sheet::read(&file)).await.map_err(Error::internal)?;
         let mut tx = self.store.write(ctx, Permission::FleetManage, Scope::Installation).await?;

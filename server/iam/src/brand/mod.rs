@@ -128,7 +128,7 @@ impl Iam {
     /// `file` is a PNG, JPEG, WebP or GIF. Without one, the logo is removed.
     pub async fn set_logo(&self, ctx: &Ctx, file: Option<&[u8]>) -> Result<Brand> {
         // Decoding is dear, so it comes after the check of who asks, and outside any transaction.
-        drop(self.store.read(ctx, Permission::InstallationManage, Scope::Installation).await?);
+        ctx.require(Permission::InstallationManage, Scope::Installation)?;
         let turn = DECODING.acquire().await.map_err(Error::internal)?;
         let file = file.map(<[u8]>::to_vec);
         let png =

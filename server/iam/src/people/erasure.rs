@@ -90,7 +90,7 @@ impl Iam {
     }
 
     async fn seal_for_erasure(&self, ctx: &Ctx) -> Result<()> {
-        drop(self.store.read(ctx, Permission::InstallationManage, Scope::Installation).await?);
+        ctx.require(Permission::InstallationManage, Scope::Installation)?;
         ctx.check_sensitive()?;
         audit::seal_all(&self.store).await
     }

@@ -85,7 +85,7 @@ impl Iam {
     }
 
     pub async fn set_provider(&self, ctx: &Ctx, scope: Scope<'_>, request: SetProvider) -> Result<Provider> {
-        drop(self.store.read(ctx, permission(scope), scope).await?);
+        ctx.require(permission(scope), scope)?;
         ctx.check_sensitive()?;
         check_request(&request, matches!(scope, Scope::Org(_)))?;
         self.limit_costly(ctx)?;

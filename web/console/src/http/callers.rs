@@ -229,6 +229,12 @@ impl Operator {
         self.lacks(permission).map_or(Ok(()), |refusal| Err(Error::Forbidden(refusal)))
     }
 
+    /// As [`Tenant::require_sensitive`].
+    pub fn require_sensitive(&self, permission: Permission) -> Result<()> {
+        self.require(permission)?;
+        self.ctx.check_sensitive()
+    }
+
     pub async fn render(&self, page: impl FnOnce() -> Page) -> Reply {
         self.render_framed(Sidebar::operator(&self.ctx), page).await
     }

@@ -6,8 +6,7 @@ use super::user::{load, subpage};
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    operator.require(Permission::UserManage)?;
-    operator.ctx.check_sensitive()?;
+    operator.require_sensitive(Permission::UserManage)?;
     let (user, back) = load(&operator).await?;
     let loss = "They cannot sign in, and their browsers and tokens are refused from the next request. Their instances run on.";
     let form = || view! { <Confirm name=&user.email loss=loss submit="Disable user" cancel=back /> };

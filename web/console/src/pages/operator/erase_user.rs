@@ -4,8 +4,7 @@ use super::user::{load, subpage};
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    operator.require(Permission::InstallationManage)?;
-    operator.ctx.check_sensitive()?;
+    operator.require_sensitive(Permission::InstallationManage)?;
     let (user, back) = load(&operator).await?;
     let loss = "Their name, addresses, memberships and credentials are erased for good, from the audit logs too. What they did stays recorded under their id. Issued invoices do not change.";
     let form = || view! { <Confirm name=&user.email loss=loss submit="Erase user" cancel=back /> };

@@ -9,8 +9,7 @@ fn request(visit: &Visit) -> Result<RequestSupport> {
 }
 
 pub async fn show(operator: Operator) -> Reply {
-    operator.require(Permission::SupportRequest)?;
-    operator.ctx.check_sensitive()?;
+    operator.require_sensitive(Permission::SupportRequest)?;
     let org = operator.services.iam.org(&operator.ctx, &operator.param("org")?).await?;
     let (back, most) = (paths::admin("orgs", &org.name), operator.services.iam.settings().support_hours);
     let page = || {

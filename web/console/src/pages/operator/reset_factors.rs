@@ -4,8 +4,7 @@ use super::user::{load, subpage};
 use crate::pages::prelude::*;
 
 pub async fn show(operator: Operator) -> Reply {
-    operator.require(Permission::InstallationManage)?;
-    operator.ctx.check_sensitive()?;
+    operator.require_sensitive(Permission::InstallationManage)?;
     let (user, back) = load(&operator).await?;
     let loss = "Their authenticator apps, passkeys and recovery codes are removed, so their password alone lets them in. Make sure that it is they who ask. Their orgs' audit logs record it.";
     let form = || view! { <Confirm name=&user.email loss=loss submit="Reset second factors" cancel=back /> };

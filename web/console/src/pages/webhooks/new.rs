@@ -13,8 +13,7 @@ fn request(visit: &Visit) -> Result<CreateWebhook> {
 }
 
 pub async fn show(tenant: Tenant) -> Reply {
-    tenant.require(Permission::WebhookManage)?;
-    tenant.ctx.check_sensitive()?;
+    tenant.require_sensitive(Permission::WebhookManage)?;
     let list = tenant.paths().webhooks();
     let page = || {
         // A summary would put the endpoint's URL, which is often a secret, into the page's own.
