@@ -2,7 +2,12 @@
 
 mod latency;
 
-use std::time::{Duration, Instant};
+use std::{
+    hint,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use berth_agent::Resource;
 use serde_json::json;
@@ -23,6 +28,9 @@ const WINDOW: Duration = Duration::from_secs(60);
 const STATISTICS_LAG: Duration = Duration::from_secs(11);
 const CONNECTED: &str = "select count(*) from agents
     where last_sign_at is null and replica_id = (select id from replicas order by started_at desc limit 1)";
+const OUTAGES: &str =
+    "select (select count(*) from audit_events where target_kind = 'node' and detail ->> 'kind' = 'silent')
+    + (select count(*) from downtime)";
 
 pub async fn run(sizes: &[String]) {
     let usual = SIZES.map(str::to_owned);
@@ -63,15 +71,31 @@ async fn at(nodes: u32) {
     close(&rig, nodes).await;
     // A node counts as silent after 90 seconds.
     sleep(Duration::from_secs(100).saturating_sub(killed.elapsed())).await;
-    let outages = "select (select count(*) from audit_events where target_kind = 'node' and detail ->> 'kind' = 'silent')
-                        + (select count(*) from downtime)";
-    println!("  false outages: {}", rig.count(outages).await);
+    println!("  false outages: {}", rig.count(OUTAGES).await);
     println!(
         "  at most {} MB resident; {}",
         machine::peak_megabytes(rig.server.child.id()),
         rig.cluster_memory()
     );
+    restart_beside_a_busy_thread(&mut rig, nodes).await;
     println!("  the host took {:.1} s of the cores meanwhile", machine::stolen_seconds() - stolen);
+}
+
+/// The invoices' mail and PDFs are still under way too.
+async fn restart_beside_a_busy_thread(rig: &mut Rig, nodes: u32) {
+    let (killed, alive) = (Instant::now(), Arc::new(()));
+    let needed = Arc::downgrade(&alive);
+    thread::spawn(move || {
+        while needed.strong_count() > 0 {
+            hint::spin_loop();
+        }
+    });
+    rig.restart(async |_| ()).await;
+    rig.until_count(CONNECTED, nodes.into()).await;
+    let (seconds, outages) = (killed.elapsed().as_secs_f64(), rig.count(OUTAGES).await);
+    println!(
+        "  killed beside a busy thread, until every agent is back: {seconds:.1} s, with {outages} false outages"
+    );
 }
 
 async fn watch(rig: &Rig, what: &str) {
