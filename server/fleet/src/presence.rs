@@ -24,6 +24,10 @@ pub(crate) struct Presence {
     silence_after: Duration,
     watches: Mutex<HashMap<Uuid, Watch>>,
     listening: Mutex<Option<Listening>>,
+    /// When the agent of a stream that was taken over was last found to be back, here or at another replica. A busy
+    /// machine can need longer than the silence period to let a whole fleet in, so each return gives the rest their
+    /// full time again. An agent returns from one takeover only once, so none can keep that up.
+    last_return: Mutex<Option<Instant>>,
 }
 
 /// An unbroken time in which agents could have reached this replica.
@@ -56,7 +60,8 @@ pub(crate) enum Verdict {
 
 impl Presence {
     pub(crate) fn new(clock: Clock, silence_after: Duration) -> Self {
-        Self { clock, silence_after, watches: Mutex::default(), listening: Mutex::default() }
+        let (watches, listening, last_return) = Default::default();
+        Self { clock, silence_after, watches, listening, last_return }
     }
 
     /// A channel keeps room for dozens of items even while it is empty, so they are boxed.
@@ -125,7 +130,11 @@ impl Presence {
         let mut watches = self.watches.lock();
         let counting: HashSet<_> = stored.iter().map(|(stream, _)| stream).collect();
         watches.retain(|stream, watch| {
-            counting.contains(stream) || watch.stored_at.is_none_or(|at| at >= asked_at)
+            let stays = counting.contains(stream) || watch.stored_at.is_none_or(|at| at >= asked_at);
+            if !stays && watch.heard_at.is_none() {
+                *self.last_return.lock() = Some(asked_at);
+            }
+            stays
         });
         for (stream, last_sign) in stored {
             watches.entry(*stream).or_insert_with(|| Watch {
@@ -156,9 +165,10 @@ impl Presence {
             return Verdict::Open;
         };
         let recent = |at: Instant| listening.until.saturating_duration_since(at) < self.silence_after;
+        let may_be_in_line = watch.heard_at.is_none() && self.last_return.lock().is_some_and(recent);
         if watch.heard_at.is_some_and(recent) {
             Verdict::Alive
-        } else if watch.stored_at.is_none_or(recent) || recent(listening.since) {
+        } else if watch.stored_at.is_none_or(recent) || recent(listening.since) || may_be_in_line {
             Verdict::Open
         } else {
             Verdict::Silent { since: watch.last_sign }
@@ -200,5 +210,25 @@ mod tests {
     fn after_an_outage_of_the_replica_an_agent_gets_its_full_time_again() {
         assert_eq!(verdict_after((0..10).chain(600..690)), Verdict::Open);
         assert_eq!(verdict_after((0..10).chain(600..=690)), Verdict::Silent { since: NOON });
+    }
+
+    #[test]
+    fn after_a_takeover_no_agent_is_silent_while_the_others_are_still_coming_back() {
+        let presence = Presence::new(Clock::new(ClockSetting::Held { at: NOON }), Duration::from_secs(90));
+        let (late, own) = (Uuid::from_u128(1), Uuid::from_u128(2));
+        presence.open(own);
+        presence.confirm(own);
+        presence.align(Instant::now(), &[(STREAM, Some(NOON)), (late, Some(NOON)), (own, None)]);
+        let start = Instant::now();
+        let at = |second| start + Duration::from_secs(second);
+        presence.align(at(80), &[(STREAM, Some(NOON)), (own, None)]);
+
+        (0..170).for_each(|second| presence.listen(at(second)));
+        assert_eq!(presence.judge(STREAM), Verdict::Open);
+        assert_eq!(presence.judge(own), Verdict::Silent { since: NOON }, "it was never in that line");
+        // The end of a stream that was heard here is no return.
+        presence.align(at(169), &[(STREAM, Some(NOON))]);
+        presence.listen(at(170));
+        assert_eq!(presence.judge(STREAM), Verdict::Silent { since: NOON });
     }
 }
