@@ -24,10 +24,6 @@ pub(crate) struct Presence {
     silence_after: Duration,
     watches: Mutex<HashMap<Uuid, Watch>>,
     listening: Mutex<Option<Listening>>,
-    /// When the agent of a stream that was taken over was last found to be back, here or at another replica. A busy
-    /// machine can need longer than the silence period to let a whole fleet in, so each return gives the rest their
-    /// full time again. An agent returns from one takeover only once, so none can keep that up.
-    last_return: Mutex<Option<Instant>>,
 }
 
 /// An unbroken time in which agents could have reached this replica.
@@ -60,8 +56,7 @@ pub(crate) enum Verdict {
 
 impl Presence {
     pub(crate) fn new(clock: Clock, silence_after: Duration) -> Self {
-        let (watches, listening, last_return) = Default::default();
-        Self { clock, silence_after, watches, listening, last_return }
+        Self { clock, silence_after, watches: Mutex::default(), listening: Mutex::default() }
     }
 
     /// A channel keeps room for dozens of items even while it is empty, so they are boxed.
@@ -126,13 +121,17 @@ impl Presence {
 
     /// Matches the watches to the streams that the database gave this replica, in a read that began
     /// at `asked_at`. Those that it no longer has are cut off.
+    ///
+    /// A busy machine can need longer than the silence period to let a whole fleet in after a takeover, and drops
+    /// streams meanwhile. So each awaited agent that returns, here or elsewhere, gives all their full time again.
+    /// An agent returns from one takeover only once, so none can keep that up.
     pub(crate) fn align(&self, asked_at: Instant, stored: &[(Uuid, Option<OffsetDateTime>)]) {
         let mut watches = self.watches.lock();
         let counting: HashSet<_> = stored.iter().map(|(stream, _)| stream).collect();
         watches.retain(|stream, watch| {
             let stays = counting.contains(stream) || watch.stored_at.is_none_or(|at| at >= asked_at);
-            if !stays && watch.heard_at.is_none() {
-                *self.last_return.lock() = Some(asked_at);
+            if !stays && watch.heard_at.is_none() && self.verdict(watch) == Verdict::Open {
+                self.stop_listening();
             }
             stays
         });
@@ -160,15 +159,15 @@ impl Presence {
 
     /// As of the last call to [`Presence::listen`].
     pub(crate) fn judge(&self, stream: Uuid) -> Verdict {
-        let (watches, listening) = (self.watches.lock(), self.listening.lock());
-        let (Some(watch), Some(listening)) = (watches.get(&stream), &*listening) else {
-            return Verdict::Open;
-        };
+        self.watches.lock().get(&stream).map_or(Verdict::Open, |watch| self.verdict(watch))
+    }
+
+    fn verdict(&self, watch: &Watch) -> Verdict {
+        let Some(listening) = &*self.listening.lock() else { return Verdict::Open };
         let recent = |at: Instant| listening.until.saturating_duration_since(at) < self.silence_after;
-        let may_be_in_line = watch.heard_at.is_none() && self.last_return.lock().is_some_and(recent);
         if watch.heard_at.is_some_and(recent) {
             Verdict::Alive
-        } else if watch.stored_at.is_none_or(recent) || recent(listening.since) || may_be_in_line {
+        } else if watch.stored_at.is_none_or(recent) || recent(listening.since) {
             Verdict::Open
         } else {
             Verdict::Silent { since: watch.last_sign }
@@ -182,6 +181,8 @@ impl Presence {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use time::macros::datetime;
 
     use super::*;
@@ -215,20 +216,24 @@ mod tests {
     #[test]
     fn after_a_takeover_no_agent_is_silent_while_the_others_are_still_coming_back() {
         let presence = Presence::new(Clock::new(ClockSetting::Held { at: NOON }), Duration::from_secs(90));
-        let (late, own) = (Uuid::from_u128(1), Uuid::from_u128(2));
-        presence.open(own);
-        presence.confirm(own);
-        presence.align(Instant::now(), &[(STREAM, Some(NOON)), (late, Some(NOON)), (own, None)]);
+        let [prompt, repaired, dropped] = [1, 2, 3].map(Uuid::from_u128);
+        presence.open(dropped);
+        presence.confirm(dropped);
+        presence.end(dropped);
+        presence.align(Instant::now(), &[STREAM, prompt, repaired, dropped].map(|id| (id, Some(NOON))));
         let start = Instant::now();
-        let at = |second| start + Duration::from_secs(second);
-        presence.align(at(80), &[(STREAM, Some(NOON)), (own, None)]);
+        let sweep = |seconds: Range<u64>, streams: &[Uuid]| {
+            for now in seconds.map(|second| start + Duration::from_secs(second)) {
+                presence.align(now, &Vec::from_iter(streams.iter().map(|id| (*id, Some(NOON)))));
+                presence.listen(now);
+            }
+            [STREAM, dropped].map(|stream| presence.judge(stream))
+        };
+        let silent = Verdict::Silent { since: NOON };
 
-        (0..170).for_each(|second| presence.listen(at(second)));
-        assert_eq!(presence.judge(STREAM), Verdict::Open);
-        assert_eq!(presence.judge(own), Verdict::Silent { since: NOON }, "it was never in that line");
-        // The end of a stream that was heard here is no return.
-        presence.align(at(169), &[(STREAM, Some(NOON))]);
-        presence.listen(at(170));
-        assert_eq!(presence.judge(STREAM), Verdict::Silent { since: NOON });
+        sweep(0..80, &[STREAM, prompt, repaired, dropped]);
+        assert_eq!(sweep(80..170, &[STREAM, repaired, dropped]), [Verdict::Open; 2]);
+        assert_eq!(sweep(170..171, &[STREAM, repaired, dropped]), [silent; 2]);
+        assert_eq!(sweep(171..172, &[STREAM, dropped]), [silent; 2], "that agent was no longer awaited");
     }
 }

@@ -42,7 +42,9 @@ pub struct AgentStream {
 impl Fleet {
     /// For an agent that has proved, in a TLS handshake, that it holds this certificate's key.
     pub async fn open_stream(&self, certificate_der: &[u8]) -> Result<AgentStream> {
-        let _turn = self.opening.take_within(LONGEST_WAIT).await?;
+        // While agents are turned away, the absence of one says nothing of its node.
+        let _turn =
+            self.opening.take_within(LONGEST_WAIT).await.inspect_err(|_| self.presence.stop_listening())?;
         let (key, expires_at) = self.read_certificate(certificate_der).await?.ok_or(WITHDRAWN)?;
         let (fingerprint, id) = (key.fingerprint(), Uuid::now_v7());
         let node = sqlx::query_as!(
